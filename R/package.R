@@ -10,3 +10,6 @@ default_phase <- "__DEFAULT__"
 overflow_phase <- "__OTHER__"
 
 `%||%` <- function(x, y) if (is.null(x)) y else x
+
+# data.table is loaded on first use, so NAMESPACE cannot import it.
+.datatable.aware <- TRUE # nolint: object_name_linter.

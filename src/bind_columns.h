@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/parse/rows.h"
 #include "os/pages.h"
+#include "reader/rows.h"
 
 namespace autometric::bind {
 
@@ -34,25 +34,25 @@ inline void make_room(std::size_t bytes) {
 // R's copy of each string of a pool, made when it is first needed.
 class Strings {
  public:
-  explicit Strings(const parse::TextPool& pool)
+  explicit Strings(const reader::TextPool& pool)
       : pool_(pool),
         protected_(allocate(STRSXP, pool.size())),
         made_(pool.size(), nullptr) {
-    made_[parse::no_text] = NA_STRING;
+    made_[reader::no_text] = NA_STRING;
   }
 
-  SEXP operator[](parse::Text text) {
+  SEXP operator[](reader::Text text) {
     if (made_[text] == nullptr) make(text);
     return made_[text];
   }
 
  private:
-  [[gnu::noinline]] void make(parse::Text text) {
+  [[gnu::noinline]] void make(reader::Text text) {
     made_[text] = Rf_mkCharCE(pool_[text].c_str(), CE_UTF8);
     SET_STRING_ELT(protected_, text, made_[text]);
   }
 
-  const parse::TextPool& pool_;
+  const reader::TextPool& pool_;
   Rcpp::RObject protected_;
   std::vector<SEXP> made_;
 };
@@ -70,14 +70,14 @@ class Columns {
     return *this;
   }
 
-  Columns& text(const char* name, parse::Text text) {
+  Columns& text(const char* name, reader::Text text) {
     SEXP column = next(name, STRSXP).vector;
     SET_STRING_ELT(column, row_, strings_[text]);
     return *this;
   }
 
   Columns& real(const char* name, double figure) {
-    return exact(name, parse::known(figure) ? figure : NA_REAL);
+    return exact(name, reader::known(figure) ? figure : NA_REAL);
   }
 
   // Keeps NaN apart from NA.
@@ -87,7 +87,7 @@ class Columns {
   }
 
   Columns& time(const char* name, std::int64_t time_us) {
-    return exact(name, parse::seconds_of(static_cast<double>(time_us)));
+    return exact(name, reader::seconds_of(static_cast<double>(time_us)));
   }
 
   Columns& integer(const char* name, double figure) {
@@ -98,7 +98,7 @@ class Columns {
 
   Columns& flag(const char* name, double figure) {
     static_cast<int*>(next(name, LGLSXP).data)[row_] =
-        parse::known(figure) ? static_cast<int>(figure != 0) : NA_LOGICAL;
+        reader::known(figure) ? static_cast<int>(figure != 0) : NA_LOGICAL;
     return *this;
   }
 

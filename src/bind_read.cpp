@@ -4,14 +4,14 @@
 #include <memory>
 
 #include "bind_tables.h"
-#include "core/parse/field_parser.h"
-#include "core/parse/loader.h"
-#include "core/parse/sample_list.h"
-#include "core/parse/stream.h"
+#include "reader/field_parser.h"
+#include "reader/loader.h"
+#include "reader/sample_list.h"
+#include "reader/stream.h"
 
 namespace {
 
-using namespace autometric::parse;
+using namespace autometric::reader;
 
 // log_load() uses the loader, and log_read() the list and the loader's pool.
 struct Reader {

@@ -5,15 +5,15 @@
 #include <cmath>
 #include <thread>
 
-#include "core/printer.h"
-#include "core/recorder.h"
-#include "core/utf8.h"
-#include "os/confines.h"
+#include "format/utf8.h"
+#include "os/resource_limits.h"
 #include "os/self.h"
+#include "recorder/one_shot_sampler.h"
+#include "recorder/recorder.h"
 
 namespace {
 
-using autometric::Figure;
+using autometric::Metric;
 
 struct Session {
   autometric::Recorder recorder;
@@ -21,7 +21,7 @@ struct Session {
   bool is_pinned = false;
   bool ends_on_exit = false;
   bool failed_to_allocate = false;
-  std::unique_ptr<autometric::Printer> printer;
+  std::unique_ptr<autometric::OneShotSampler> printer;
   autometric::Identity printed;
   autometric::os::Pid printing_pid = 0;
   std::thread::id r_thread = std::this_thread::get_id();
@@ -71,7 +71,7 @@ SEXP r_string(std::string_view text) {
       Rf_mkCharLenCE(text.data(), static_cast<int>(text.size()), CE_UTF8));
 }
 
-double r_number(Figure figure, double unit = 1) {
+double r_number(Metric figure, double unit = 1) {
   return figure ? static_cast<double>(*figure) / unit : NA_REAL;
 }
 
@@ -232,7 +232,7 @@ std::vector<std::string> cpp_print_begin(const std::string& path,
   if (state.printing_pid != autometric::os::own_pid()) state.printed = {};
   state.printing_pid = autometric::os::own_pid();
   return failure_of([&] {
-    state.printer = std::make_unique<autometric::Printer>(
+    state.printer = std::make_unique<autometric::OneShotSampler>(
         basic_options(path, pids, names), state.printed);
   });
 }
@@ -306,7 +306,9 @@ double cpp_process_age(int pid) {
 
 // [[Rcpp::export(rng = false)]]
 std::string cpp_host() {
-  return autometric::os::Confines(autometric::os::own_pid(), "").limits().host;
+  return autometric::os::ResourceLimits(autometric::os::own_pid(), "")
+      .limits()
+      .host;
 }
 
 // The last run's phases, spelled as the fold records of a log.

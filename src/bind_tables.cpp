@@ -2,7 +2,7 @@
 
 #include "bind_columns.h"
 
-using namespace autometric::parse;
+using namespace autometric::reader;
 
 namespace autometric::bind {
 namespace {

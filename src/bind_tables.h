@@ -4,17 +4,17 @@
 
 #include <Rcpp/Lightest>
 
-#include "core/parse/loader.h"
-#include "core/parse/sample_list.h"
+#include "reader/loader.h"
+#include "reader/sample_list.h"
 
 namespace autometric::bind {
 
 // Empties `list`.
-Rcpp::List sample_columns(parse::SampleList& list, const parse::TextPool& pool,
-                          double cpu_unit, double memory_unit,
-                          double time_unit);
+Rcpp::List sample_columns(reader::SampleList& list,
+                          const reader::TextPool& pool, double cpu_unit,
+                          double memory_unit, double time_unit);
 
-Rcpp::List log_tables(parse::Loader& loader, bool release);
+Rcpp::List log_tables(reader::Loader& loader, bool release);
 
 }  // namespace autometric::bind
 

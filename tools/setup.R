@@ -49,7 +49,7 @@ need_original <- function() {
 
 install_checkout <- function(packages = character()) {
   use_library(tools_folder(paste0("library-", getRversion())))
-  need_packages(c("Rcpp", packages))
+  need_packages(c("Rcpp", "data.table", "jsonlite", packages))
   use_library("build/library")
   message("Building autometric into build/library")
   if (!nzchar(Sys.getenv("MAKEFLAGS"))) Sys.setenv(MAKEFLAGS = "-j2")

@@ -17,15 +17,15 @@ struct GpuModel {
   std::string name;
   std::string bus_id;
   std::string driver_version;
-  Figure memory_bytes;
+  Metric memory_bytes;
 };
 
 struct GpuReading {
   // Hundredths of a percent: the mean of the GPUs on which the job has a
   // process, or of all while it has none.
-  Figure busy_hundredths;
-  Figure job_bytes;
-  Figure used_bytes;
+  Metric busy_hundredths;
+  Metric job_bytes;
+  Metric used_bytes;
 };
 
 // For one thread at a time. models(), read() and close() call the driver, which

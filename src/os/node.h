@@ -15,34 +15,34 @@ namespace autometric::os {
 
 struct NodeReading {
   // Counters, each summed over all cores. The three do not overlap.
-  Figure busy_us;
-  Figure idle_us;
-  Figure iowait_us;
+  Metric busy_us;
+  Metric idle_us;
+  Metric iowait_us;
 
-  Figure load1_milli;
-  Figure load5_milli;
-  Figure load15_milli;
-  Figure runnable;  // Threads.
-  Figure tasks;     // Threads.
+  Metric load1_milli;
+  Metric load5_milli;
+  Metric load15_milli;
+  Metric runnable;  // Threads.
+  Metric tasks;     // Threads.
 
-  Figure memory_used_bytes;  // The total less what is available.
-  Figure memory_available_bytes;
-  Figure swap_used_bytes;
+  Metric memory_used_bytes;  // The total less what is available.
+  Metric memory_available_bytes;
+  Metric swap_used_bytes;
 
   // Counters.
-  Figure swap_in_bytes;
-  Figure swap_out_bytes;
-  Figure stalled_cpu_us;
-  Figure stalled_memory_us;
-  Figure stalled_io_us;
+  Metric swap_in_bytes;
+  Metric swap_out_bytes;
+  Metric stalled_cpu_us;
+  Metric stalled_memory_us;
+  Metric stalled_io_us;
 };
 
 // The counters of one disk, network interface or RDMA port.
 struct DeviceReading {
   std::uint64_t id = 0;  // The same at each reading, and unique in its kind.
-  Figure in_bytes;       // Read or received.
-  Figure out_bytes;      // Written or sent.
-  Figure busy_us;        // Disks only: time with a request in flight.
+  Metric in_bytes;       // Read or received.
+  Metric out_bytes;      // Written or sent.
+  Metric busy_us;        // Disks only: time with a request in flight.
 };
 
 enum class Devices { disks, interfaces, rdma_ports };
@@ -72,22 +72,22 @@ class Node {
 // How full the file system that holds a folder is, in hundredths of a percent
 // of the space that the user can have. It can block for as long as a file
 // server is away, so it is called on a thread of its own.
-Figure fullness(const char* folder);
+Metric fullness(const char* folder);
 
 struct UserProcess {
   Pid pid = 0;
   std::int64_t start = 0;  // In any unit that rises with time.
-  Figure resident_bytes;
-  Figure swap_bytes;
+  Metric resident_bytes;
+  Metric swap_bytes;
 
   // Counters.
-  Figure cpu_us;
-  Figure read_bytes;
-  Figure write_bytes;
+  Metric cpu_us;
+  Metric read_bytes;
+  Metric write_bytes;
 
   // Set only where the counters take in the totals of children that have been
   // waited for, as on Linux: the process that will inherit this one's.
-  Pid heir = 0;
+  Pid reaper = 0;
 };
 
 // A sweep over the node's processes. For one thread at a time.

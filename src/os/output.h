@@ -39,7 +39,7 @@ class Output {
 
   // Opens the path again if the file was deleted or moved. True if writing now
   // goes to a new or truncated file.
-  bool renew();
+  bool reopen_if_rotated();
 
   static std::string describe(int error_code);
 

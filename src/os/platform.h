@@ -25,7 +25,7 @@ namespace autometric::os {
 using Pid = std::int32_t;
 
 // A measurement, or nothing where the system does not tell.
-using Figure = std::optional<std::int64_t>;
+using Metric = std::optional<std::int64_t>;
 
 // A descriptor or a handle.
 using Handle = std::intptr_t;

@@ -13,7 +13,7 @@
 
 namespace autometric::os {
 
-enum class Life {
+enum class ProcessState {
   alive,
   unreadable,  // May well be alive: no permission, or no descriptor is left.
   zombie,      // Has exited; its CPU time can still be read.
@@ -22,29 +22,29 @@ enum class Life {
 
 // Cheap enough for every tick and every phase change.
 struct Memory {
-  Figure resident_bytes;
-  Figure virtual_bytes;
+  Metric resident_bytes;
+  Metric virtual_bytes;
 };
 
 struct Detail {
-  Figure peak_bytes;
-  Figure swap_bytes;
-  Figure threads;
-  Figure major_faults;
+  Metric peak_bytes;
+  Metric swap_bytes;
+  Metric threads;
+  Metric major_faults;
 };
 
 // Bytes moved to and from storage. They include children that have been waited
 // for, where the system adds those.
-struct Traffic {
-  Figure read_bytes;
-  Figure write_bytes;
+struct IoCounters {
+  Metric read_bytes;
+  Metric write_bytes;
 };
 
-struct Lineage {
+struct ProcessInfo {
   Pid parent = 0;
   bool forked = false;  // Has not run another program since its fork.
-  Figure age_ns;
-  Figure reaped_cpu_ns;  // Of the descendants that it has waited for.
+  Metric age_ns;
+  Metric reaped_cpu_ns;  // Of the descendants that it has waited for.
   Memory memory;
   std::array<char, 64> command{};  // The program's name, ending in a NUL.
 };
@@ -52,7 +52,7 @@ struct Lineage {
 struct Sharing {
   std::int64_t proportional_bytes = 0;   // Each page divided among its users.
   std::int64_t exclusive_bytes = 0;      // Pages that no other process maps.
-  Figure resident_bytes = std::nullopt;  // In the same reading, if it tells.
+  Metric resident_bytes = std::nullopt;  // In the same reading, if it tells.
 };
 
 // How much a Process may keep open. Descriptors are the job's to use, so only
@@ -75,22 +75,22 @@ class Process {
 
   // `root` is put before /proc and must outlive this object. Unless the result
   // is alive or zombie, only open() and close() may follow.
-  Life open(Pid pid, Keep keep, const char* root = "");
+  ProcessState open(Pid pid, Keep keep, const char* root = "");
   void close();
   Pid pid() const { return pid_; }
 
   // As exact as the system allows. It does not check the start time, so trust
   // it only beside another reading.
-  Figure cpu_ns();
+  Metric cpu_ns();
 
   // The kernel's high-water mark of resident memory since the program began.
   // Cheap for the calling process.
-  Figure peak_bytes();
+  Metric peak_bytes();
 
-  Life read(Memory& memory);
-  Life read(Lineage& lineage);
+  ProcessState read(Memory& memory);
+  ProcessState read(ProcessInfo& lineage);
   Detail detail();
-  Traffic traffic();
+  IoCounters traffic();
 
   // Costs time in proportion to resident memory.
   std::optional<Sharing> sharing();
@@ -140,10 +140,10 @@ class ChildFinder {
 // seen, as with `command &`: the members of its process group that were started
 // with `marker` ("NAME=value") in their environment. Only Linux lets us look.
 #ifdef AUTOMETRIC_LINUX
-std::size_t find_strays(std::string_view marker, Pid* found,
-                        std::size_t capacity);
+std::size_t find_orphans(std::string_view marker, Pid* found,
+                         std::size_t capacity);
 #else
-inline std::size_t find_strays(std::string_view, Pid*, std::size_t) {
+inline std::size_t find_orphans(std::string_view, Pid*, std::size_t) {
   return 0;
 }
 #endif

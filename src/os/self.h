@@ -23,13 +23,13 @@ bool is_fork();
 
 std::int64_t steady_ns();
 std::int64_t wall_us();
-Figure thread_cpu_ns();
+Metric thread_cpu_ns();
 
 // Differs between calls, processes and hosts. Not for secrets.
 std::uint64_t random_bits();
 
 // Bytes that malloc() has handed out and not got back.
-Figure malloc_bytes();
+Metric malloc_bytes();
 
 // Empty when the variable is not set.
 std::string environment(const char* name);
@@ -47,12 +47,12 @@ void pin_library();
 std::string start_thread(void* (*body)(void*), void* argument);
 
 // A sleep that another thread can cut short.
-class Alarm {
+class WakeEvent {
  public:
-  Alarm();
-  ~Alarm();
-  Alarm(const Alarm&) = delete;
-  Alarm& operator=(const Alarm&) = delete;
+  WakeEvent();
+  ~WakeEvent();
+  WakeEvent(const WakeEvent&) = delete;
+  WakeEvent& operator=(const WakeEvent&) = delete;
 
   // Returns once steady_ns() reaches the deadline or the alarm rings. A ring
   // while nobody waits ends the next wait.

@@ -8,7 +8,7 @@
 #include "os/process.h"
 #include "os/self.h"
 #include "runner/events.h"
-#include "runner/logbook.h"
+#include "runner/run_outputs.h"
 
 namespace autometric::runner {
 namespace {
@@ -17,21 +17,22 @@ namespace {
 constexpr std::int64_t poll_ns = 200'000'000;
 
 Watched open_watched(os::Pid pid, os::Process& process) {
-  os::Life life = process.open(pid, os::Keep::nothing);
-  os::Lineage lineage;
-  if (life == os::Life::alive) life = process.read(lineage);
-  if (life != os::Life::alive) {
-    throw UsageError(
-        "process " + std::to_string(pid) +
-        (life == os::Life::unreadable ? " cannot be read" : " is not running"));
+  os::ProcessState life = process.open(pid, os::Keep::nothing);
+  os::ProcessInfo lineage;
+  if (life == os::ProcessState::alive) life = process.read(lineage);
+  if (life != os::ProcessState::alive) {
+    throw UsageError("process " + std::to_string(pid) +
+                     (life == os::ProcessState::unreadable
+                          ? " cannot be read"
+                          : " is not running"));
   }
   return {pid, lineage.command.data()};
 }
 
 bool has_ended(os::Process& process) {
-  os::Lineage lineage;
-  const os::Life life = process.read(lineage);
-  return life == os::Life::zombie || life == os::Life::gone;
+  os::ProcessInfo lineage;
+  const os::ProcessState life = process.read(lineage);
+  return life == os::ProcessState::zombie || life == os::ProcessState::gone;
 }
 
 bool is_interrupted_by(std::int64_t deadline_ns) {
@@ -66,17 +67,17 @@ Outcome attach(const Settings& settings) {
     const std::string& user = settings.options.metrics.user_name;
     watched.push_back({os::own_pid(), user.empty() ? user_name() : user});
   }
-  Logbook logbook(settings, watched[0].name, watched[0].pid);
-  watched[0].name = logbook.report().name;
-  if (!logbook.start(watched, false)) return {status_runner_failed, "", "", {}};
+  RunOutputs outputs(settings, watched[0].name, watched[0].pid);
+  watched[0].name = outputs.report().name;
+  if (!outputs.start(watched, false)) return {status_runner_failed, "", "", {}};
 
-  logbook.start_clock();
+  outputs.start_clock();
   Ending ending;
   if (outlive(processes)) ending.how = "command";
-  logbook.stop_clock();
-  logbook.finish(ending);
-  logbook.print_summary();
-  return {0, logbook.report().run, logbook.report().paths.log, {}};
+  outputs.stop_clock();
+  outputs.finish(ending);
+  outputs.print_summary();
+  return {0, outputs.report().run, outputs.report().paths.log, {}};
 }
 
 }  // namespace autometric::runner

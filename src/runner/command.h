@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "core/options.h"
+#include "recorder/options.h"
 #include "runner/events.h"
 #include "runner/settings.h"
 

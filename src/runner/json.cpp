@@ -1,6 +1,6 @@
 #include "runner/json.h"
 
-#include "core/utf8.h"
+#include "format/utf8.h"
 #include "runner/text.h"
 
 namespace autometric::runner {
@@ -83,7 +83,7 @@ Json& Json::text_or_null(std::string_view key, std::string_view value) {
   return value.empty() ? member(key, "null") : text(key, value);
 }
 
-Json& Json::number(std::string_view key, os::Figure value,
+Json& Json::number(std::string_view key, os::Metric value,
                    std::size_t decimals) {
   return member(key, value ? json_number(*value, decimals) : "null");
 }

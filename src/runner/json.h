@@ -22,7 +22,7 @@ class Json {
   Json& text_or_null(std::string_view key, std::string_view value);
 
   // `value` counts units of 10^-decimals.
-  Json& number(std::string_view key, os::Figure value,
+  Json& number(std::string_view key, os::Metric value,
                std::size_t decimals = 0);
   Json& flag(std::string_view key, std::optional<bool> value);
 

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "core/format.h"
+#include "format/format.h"
 #include "os/self.h"
 #include "runner/command.h"
-#include "runner/logbook.h"
+#include "runner/control_pipe.h"
 #include "runner/relay.h"
-#include "runner/tether.h"
+#include "runner/run_outputs.h"
 #include "runner/text.h"
 
 namespace autometric::runner {
@@ -59,7 +59,7 @@ class Launch {
   void finish_output();
 
   void take(const Signal& signal);
-  bool stopping() const { return interrupted_ || tether_is_cut(); }
+  bool stopping() const { return interrupted_ || control_pipe_closed(); }
 
   template <typename Condition>
   void wait_while(Condition holds, std::int64_t deadline_ns = never,
@@ -76,13 +76,13 @@ class Launch {
 
   const Settings& settings_;
   File input_;
-  Logbook logbook_;
+  RunOutputs logbook_;
   Relay out_;
   Relay err_;
   Command command_;
   bool interrupted_ = false;
   bool terminated_ = false;
-  os::Figure key_signal_;  // The last that came from the terminal.
+  os::Metric key_signal_;  // The last that came from the terminal.
 };
 
 void Launch::take(const Signal& signal) {
@@ -118,7 +118,7 @@ void Launch::follow_command() {
     logbook_.warn("cannot run " + in_quotes(settings_.command[0]) + ": " +
                   command_.failure());
   }
-  wait_while([&] { return !command_.ended() && !tether_is_cut(); });
+  wait_while([&] { return !command_.ended() && !control_pipe_closed(); });
   if (settings_.wait) {
     wait_while([&] { return !stopping() && command_.tree_lives(); }, never,
                slow_poll_ns);
@@ -163,7 +163,7 @@ Outcome Launch::run() {
   input_.close();
   out_.start();
   err_.start();
-  if (settings_.tethered) watch_tether();
+  if (settings_.tethered) watch_control_pipe();
   start_log();
   baseline("baseline: before", settings_.before_ns);
   logbook_.start_clock();

@@ -3,13 +3,13 @@
 #include <exception>
 #include <string>
 
-#include "core/format.h"
+#include "format/format.h"
 #include "os/self.h"
+#include "runner/control_pipe.h"
 #include "runner/events.h"
 #include "runner/host.h"
 #include "runner/modes.h"
 #include "runner/settings.h"
-#include "runner/tether.h"
 
 namespace autometric::runner {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/format.h"
-#include "core/record.h"
+#include "format/format.h"
+#include "recorder/record_builder.h"
 #include "runner/command.h"
 #include "runner/json.h"
 #include "runner/text.h"
@@ -12,14 +12,14 @@
 namespace autometric::runner {
 namespace {
 
-Figure scaled(Figure figure, std::int64_t times, Figure over) {
+Metric scaled(Metric figure, std::int64_t times, Metric over) {
   if (!figure || over.value_or(0) <= 0) return std::nullopt;
   return std::llround(static_cast<double>(*figure) *
                       static_cast<double>(times) /
                       static_cast<double>(over.value_or(1)));
 }
 
-Figure mean_millicores(const Report& report) {
+Metric mean_millicores(const Report& report) {
   return scaled(report.cpu_ns, 1000, report.wall_ns);
 }
 
@@ -93,7 +93,7 @@ std::string headline(const Report& report) {
 std::string memory_line(const Report& report) {
   std::string line = "peak " + format_bytes(report.peak_bytes);
   if (report.mean_bytes) line += ", mean " + format_bytes(report.mean_bytes);
-  if (const Figure limit = report.limits.group_memory_bytes) {
+  if (const Metric limit = report.limits.group_memory_bytes) {
     line += ", limit " + format_bytes(limit);
   }
   const std::int64_t kills = report.oom_kills.value_or(0);
@@ -110,7 +110,7 @@ std::string percent(std::int64_t millicores) {
 
 std::string cpu_line(const Report& report) {
   std::string line = format_duration(report.cpu_ns);
-  if (const Figure mean = mean_millicores(report)) {
+  if (const Metric mean = mean_millicores(report)) {
     line += ", mean " + percent(*mean) + " of a core";
   }
   if (report.peak_millicores)

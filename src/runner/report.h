@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/options.h"
-#include "os/confines.h"
 #include "os/gpu.h"
+#include "os/resource_limits.h"
+#include "recorder/options.h"
 #include "runner/files.h"
 #include "runner/settings.h"
 
@@ -28,18 +28,18 @@ struct Report {
   Paths paths;
 
   // Of the command alone, without baselines, and missing until it has ended.
-  os::Figure start_us;
-  os::Figure wall_ns;
-  os::Figure exit_code;
-  os::Figure signal;
+  os::Metric start_us;
+  os::Metric wall_ns;
+  os::Metric exit_code;
+  os::Metric signal;
   std::string signal_name;
-  os::Figure cpu_ns;
-  os::Figure peak_millicores;
-  os::Figure peak_bytes;
-  os::Figure mean_bytes;
-  os::Figure oom_kills;
-  os::Figure samples;
-  os::Figure dropped;
+  os::Metric cpu_ns;
+  os::Metric peak_millicores;
+  os::Metric peak_bytes;
+  os::Metric mean_bytes;
+  os::Metric oom_kills;
+  os::Metric samples;
+  os::Metric dropped;
 
   // Joins the kernel's totals and the recorder's, given `wall_ns`. `logged_ns`
   // runs from the start of the log to the command's end.

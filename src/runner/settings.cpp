@@ -69,7 +69,7 @@ Streams as_streams(const Value& value) {
 }
 
 void set_metrics(Settings& settings, const Value& value) {
-  Metrics& metrics = settings.options.metrics;
+  MetricGroups& metrics = settings.options.metrics;
   metrics.system = metrics.user = metrics.gpu = false;
   for (const std::string& group : split(value.text, ',')) {
     const bool all = group == "all";
@@ -240,7 +240,7 @@ void check_together(const Settings& settings, const std::vector<Given>& given) {
 }
 
 void add_implied(Settings& settings) {
-  Metrics& metrics = settings.options.metrics;
+  MetricGroups& metrics = settings.options.metrics;
   if (settings.command.empty()) {
     settings.capture = {};
     settings.before_ns = settings.after_ns = 0;

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/options.h"
-#include "core/scheduler.h"
+#include "recorder/options.h"
+#include "recorder/scheduler.h"
 
 namespace autometric::runner {
 

@@ -98,14 +98,14 @@ std::string in_quotes(std::string_view text) {
   return '"' + on_one_line(text) + '"';
 }
 
-std::string format_bytes(os::Figure bytes) {
+std::string format_bytes(os::Metric bytes) {
   if (!bytes) return "-";
   return format_scaled(
       static_cast<double>(*bytes),
       {{1, "B"}, {1e3, "kB"}, {1e6, "MB"}, {1e9, "GB"}, {1e12, "TB"}});
 }
 
-std::string format_duration(os::Figure ns) {
+std::string format_duration(os::Metric ns) {
   if (!ns) return "-";
   if (*ns == 0) return "0 s";
   return format_scaled(static_cast<double>(*ns), {{1e3, "us"},

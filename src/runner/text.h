@@ -19,8 +19,8 @@ std::string on_one_line(std::string_view text);
 std::string in_quotes(std::string_view text);
 
 // Three significant digits, as the package prints them in R; "-" if missing.
-std::string format_bytes(os::Figure bytes);
-std::string format_duration(os::Figure ns);
+std::string format_bytes(os::Metric bytes);
+std::string format_duration(os::Metric ns);
 
 // ISO 8601 in UTC, to the millisecond.
 std::string format_time(std::int64_t wall_us);

@@ -5,7 +5,7 @@
 //   build/fuzz-parser -dict=tests/core/fuzz_parser.dict -max_total_time=600
 #include <cstdlib>
 
-#include "core/utf8.h"
+#include "format/utf8.h"
 #include "parse_harness.h"
 
 namespace {

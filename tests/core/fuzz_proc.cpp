@@ -19,10 +19,10 @@
 #include <string>
 #include <vector>
 
-#include "core/node_sources.h"
-#include "os/confines.h"
-#include "os/linux_files.h"
+#include "os/linux/files.h"
 #include "os/process.h"
+#include "os/resource_limits.h"
+#include "recorder/node_sources.h"
 
 namespace {
 
@@ -57,9 +57,10 @@ std::vector<std::string> file_names() {
 }
 
 // Its files are links to memory, which is far quicker to rewrite than a disk.
-class Tree {
+class ProcessTree {
  public:
-  Tree() : root_((fs::temp_directory_path() / "fuzz-proc-XXXXXX").string()) {
+  ProcessTree()
+      : root_((fs::temp_directory_path() / "fuzz-proc-XXXXXX").string()) {
     require(mkdtemp(root_.data()) != nullptr);
     for (const std::string& name : file_names()) {
       files_[name] = memfd_create("fuzz", 0);
@@ -70,12 +71,12 @@ class Tree {
     link("sys/class/net/eth0", "../devices/pci/eth0");
     link("proc/thread-self", "42/task/42");
   }
-  ~Tree() {
+  ~ProcessTree() {
     std::error_code ignored;
     fs::remove_all(root_, ignored);
   }
-  Tree(const Tree&) = delete;
-  Tree& operator=(const Tree&) = delete;
+  ProcessTree(const ProcessTree&) = delete;
+  ProcessTree& operator=(const ProcessTree&) = delete;
 
   const std::string& root() const { return root_; }
 
@@ -114,10 +115,10 @@ class Readers {
  public:
   explicit Readers(const Options& options)
       : sources_{make_node_source(options), make_user_source(options)},
-        confines_(pid, options.root),
+        limits_(pid, options.root),
         finder_(options.root.c_str()) {
     opened_ = process_.open(pid, os::Keep::memory, options.root.c_str()) ==
-              os::Life::alive;
+              os::ProcessState::alive;
   }
 
   void read() {
@@ -128,9 +129,9 @@ class Readers {
         totals_[key] = value;
       }
     }
-    require(confines_.group_memory_bytes().value_or(0) >= 0);
-    require(confines_.limits().group_memory_bytes.value_or(1) > 0);
-    confines_.oom_kills();
+    require(limits_.group_memory_bytes().value_or(0) >= 0);
+    require(limits_.limits().group_memory_bytes.value_or(1) > 0);
+    limits_.oom_kills();
     std::array<os::Pid, 4> children{};
     finder_.begin();
     finder_.children(pid, children.data(), children.size());
@@ -140,7 +141,7 @@ class Readers {
  private:
   void read_process() {
     os::Memory memory;
-    os::Lineage lineage;
+    os::ProcessInfo lineage;
     process_.read(memory);
     process_.read(lineage);
     require(memory.resident_bytes.value_or(0) >= 0);
@@ -152,7 +153,7 @@ class Readers {
 
   std::array<std::unique_ptr<Source>, 2> sources_;
   std::map<std::string_view, std::int64_t> totals_;
-  os::Confines confines_;
+  os::ResourceLimits limits_;
   os::ChildFinder finder_;
   os::Process process_;
   bool opened_ = false;
@@ -162,7 +163,7 @@ class Readers {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
                                       std::size_t size) {
-  static const Tree tree;
+  static const ProcessTree tree;
   tree.clear();
   Options options;
   options.root = tree.root();

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/parse/loader.h"
-#include "core/parse/stream.h"
+#include "reader/loader.h"
+#include "reader/stream.h"
 
 namespace check {
 
@@ -33,9 +33,9 @@ std::string spelled(std::string text, Figures... figures) {
   return text;
 }
 
-inline void describe(autometric::parse::Run& run,
-                     const autometric::parse::TextPool& pool, Loaded& loaded) {
-  using namespace autometric::parse;
+inline void describe(autometric::reader::Run& run,
+                     const autometric::reader::TextPool& pool, Loaded& loaded) {
+  using namespace autometric::reader;
   run.samples.rows().visit(false, [&](const SampleRow& row) {
     loaded.rows.push_back(spelled(pool[row.phase], row.stamp.time_us,
                                   row.resident, row.cpu_seconds));
@@ -56,7 +56,7 @@ inline void describe(autometric::parse::Run& run,
 // A form feed begins another file.
 inline Loaded load(std::string_view bytes, std::size_t block_bytes = 1 << 16,
                    std::size_t thin = 0) {
-  using namespace autometric::parse;
+  using namespace autometric::reader;
   Selection selection;
   selection.thin = thin;
   Loader loader(selection);
@@ -78,16 +78,16 @@ inline Loaded load(std::string_view bytes, std::size_t block_bytes = 1 << 16,
   return loaded;
 }
 
-struct SampleCollector : autometric::parse::Sink {
-  using Sample = autometric::parse::Sample;
+struct SampleCollector : autometric::reader::Sink {
+  using Sample = autometric::reader::Sample;
 
   void sample(const Sample& sample,
-              const autometric::parse::Record& /*tail*/) override {
+              const autometric::reader::Record& /*tail*/) override {
     samples.push_back(sample);
   }
 
   bool bare_sample(const Sample& sample,
-                   autometric::parse::Tail /*tail*/) override {
+                   autometric::reader::Tail /*tail*/) override {
     samples.push_back(sample);
     return true;
   }
@@ -99,7 +99,7 @@ struct SampleCollector : autometric::parse::Sink {
 // the parser cannot lean on the lines before.
 inline std::vector<std::string> list_samples(std::string_view lines,
                                              bool forget) {
-  using namespace autometric::parse;
+  using namespace autometric::reader;
   TextPool pool;
   SampleCollector list;
   std::int64_t damaged = 0;

@@ -8,9 +8,9 @@
 #include <string>
 
 #include "check.h"
-#include "os/confines.h"
-#include "os/linux_files.h"
+#include "os/linux/files.h"
 #include "os/process.h"
+#include "os/resource_limits.h"
 
 namespace {
 
@@ -52,7 +52,7 @@ TEST(linux_limit_on_a_hybrid_host_is_on_the_job_not_the_task) {
                "total_active_file 400\n");
   system.write("cg/cpu/job/cpu.cfs_quota_us", "25000\n");
   system.write("cg/cpu/job/cpu.cfs_period_us", "100000\n");
-  os::Confines confines(getpid(), system.root());
+  os::ResourceLimits confines(getpid(), system.root());
   CHECK(confines.limits().group_memory_bytes == 3000);
   CHECK(confines.limits().millicores == 250);
   CHECK(confines.group_memory_bytes() == 2000 && confines.oom_kills() == 2);
@@ -65,7 +65,7 @@ TEST(linux_limit_in_a_container_is_below_the_root_of_the_mount) {
   system.write("cg/inner/memory.max", "max\n");
   system.write("cg/memory.max", "5000\n");
   system.write("cg/cpu.max", "max 100000\n");
-  os::Confines confines(getpid(), system.root());
+  os::ResourceLimits confines(getpid(), system.root());
   CHECK(confines.limits().group_memory_bytes == 5000);
   CHECK(confines.limits().millicores >= 1000);
   CHECK(!confines.group_memory_bytes() && !confines.oom_kills());
@@ -76,14 +76,15 @@ TEST(linux_limit_of_a_hidden_ancestor_counts) {
                       "1 0 0:1 /pod/box /cg rw - cgroup none rw,memory\n");
   system.write("cg/memory.limit_in_bytes", unlimited);
   system.write("cg/memory.stat", "hierarchical_memory_limit 7000\n");
-  CHECK(os::Confines(getpid(), system.root()).limits().group_memory_bytes ==
-        7000);
+  CHECK(
+      os::ResourceLimits(getpid(), system.root()).limits().group_memory_bytes ==
+      7000);
 }
 
 TEST(linux_without_cgroups_has_only_the_node) {
   const System system("", "");
   system.write("proc/meminfo", "MemTotal:   100 kB\n");
-  const os::Confines confines(getpid(), system.root());
+  const os::ResourceLimits confines(getpid(), system.root());
   CHECK(!confines.limits().group_memory_bytes);
   CHECK(confines.limits().node_memory_bytes == 102400);
 }
@@ -93,14 +94,14 @@ TEST(linux_process_with_a_reused_id_is_gone) {
   system.write("proc/5/stat", stat_line("a) R (b", 4, 100));
   os::Process process;
   CHECK(process.open(5, os::Keep::nothing, system.root().c_str()) ==
-        os::Life::alive);
-  os::Lineage lineage;
-  CHECK(process.read(lineage) == os::Life::alive);
+        os::ProcessState::alive);
+  os::ProcessInfo lineage;
+  CHECK(process.read(lineage) == os::ProcessState::alive);
   CHECK(std::string(lineage.command.data()) == "a) R (b");
   CHECK(lineage.parent == 4 && lineage.forked);
   CHECK(lineage.reaped_cpu_ns == 70 * os::tick_ns());
   system.write("proc/5/stat", stat_line("a) R (b", 4, 101));
-  CHECK(process.read(lineage) == os::Life::gone);
+  CHECK(process.read(lineage) == os::ProcessState::gone);
 }
 
 TEST(linux_children_of_every_thread_are_listed) {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "check.h"
-#include "os/linux_files.h"
+#include "os/linux/files.h"
 
 namespace {
 
@@ -204,7 +204,7 @@ TEST(node_lists_one_users_processes) {
   const auto found = processes(tree);
   CHECK(found.size() == 1);
   const UserProcess& one = found[0];
-  CHECK(one.pid == 42 && one.heir == 7 && one.start == 900);
+  CHECK(one.pid == 42 && one.reaper == 7 && one.start == 900);
   CHECK(one.cpu_us == 15 * tick_ns() / 1000);
   CHECK(one.resident_bytes == 6 * page_bytes() && one.swap_bytes == 2048);
   CHECK(one.read_bytes == 512 && one.write_bytes == 1024);

@@ -1,4 +1,4 @@
-#include "core/node_monitor.h"
+#include "recorder/node_monitor.h"
 
 #ifdef AUTOMETRIC_LINUX
 
@@ -31,7 +31,7 @@ std::string record_with(NodeMonitor& monitor, const std::string& text) {
   std::string line;
   CHECK(check::eventually([&] {
     if (!monitor.read(os::steady_ns(), nullptr, 0)) return false;
-    Record record;
+    RecordBuilder record;
     monitor.write(record);
     line = record.finish();
     return line.find(text) != std::string::npos;

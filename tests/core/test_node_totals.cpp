@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "check.h"
-#include "core/node_totals.h"
+#include "recorder/node_totals.h"
 
 namespace {
 
@@ -20,9 +20,9 @@ DeviceTotals::Totals update(DeviceTotals& totals, std::int64_t seconds,
 }
 
 // All three counters stand at `count`.
-os::UserProcess process(os::Pid pid, std::int64_t start, os::Figure count,
-                        os::Pid heir = 0) {
-  return {pid, start, 1000, 10, count, count, count, heir};
+os::UserProcess process(os::Pid pid, std::int64_t start, os::Metric count,
+                        os::Pid reaper = 0) {
+  return {pid, start, 1000, 10, count, count, count, reaper};
 }
 
 UserTotals::Totals sweep(UserTotals& totals, std::int64_t seconds,

@@ -82,7 +82,7 @@ TEST(os_output_takes_the_null_device) {
   Output output;
   CHECK(output.open("/dev/null") == 0);
   CHECK(put(output, "line\n"));
-  CHECK(!output.renew());
+  CHECK(!output.reopen_if_rotated());
 }
 
 TEST(os_output_stays_put_when_the_working_folder_changes) {
@@ -93,7 +93,7 @@ TEST(os_output_stays_put_when_the_working_folder_changes) {
   Output output;
   CHECK(output.open("a.log") == 0);
   fs::current_path("elsewhere");
-  CHECK(!output.renew());
+  CHECK(!output.reopen_if_rotated());
   CHECK(put(output, "line\n"));
   CHECK(scratch.read("a.log") == "line\n");
 }
@@ -103,13 +103,16 @@ TEST(os_output_starts_again_after_deletion_rotation_and_truncation) {
   const fs::path path = fs::u8path(scratch.path("a.log"));
   Output output;
   CHECK(output.open(scratch.path("a.log")) == 0);
-  CHECK(put(output, "deleted\n") && !output.renew());
+  CHECK(put(output, "deleted\n") && !output.reopen_if_rotated());
   delete_log(path);
-  CHECK(output.renew() && put(output, "rotated\n") && !output.renew());
+  CHECK(output.reopen_if_rotated() && put(output, "rotated\n") &&
+        !output.reopen_if_rotated());
   fs::rename(path, fs::u8path(scratch.path("a.log.1")));
-  CHECK(output.renew() && put(output, "truncated\n") && !output.renew());
+  CHECK(output.reopen_if_rotated() && put(output, "truncated\n") &&
+        !output.reopen_if_rotated());
   scratch.write("a.log", "");
-  CHECK(output.renew() && put(output, "kept\n") && !output.renew());
+  CHECK(output.reopen_if_rotated() && put(output, "kept\n") &&
+        !output.reopen_if_rotated());
   CHECK(scratch.read("a.log.1") == "rotated\n");
   CHECK(scratch.read("a.log") == "kept\n");
 }
@@ -120,8 +123,8 @@ TEST(os_output_of_two_writers_comes_together_after_deletion) {
   for (Output& output : outputs) CHECK(output.open(scratch.path("a.log")) == 0);
   delete_log(fs::u8path(scratch.path("a.log")));
   // Windows may keep the name taken until both have let go.
-  for (Output& output : outputs) output.renew();
-  for (Output& output : outputs) output.renew();
+  for (Output& output : outputs) output.reopen_if_rotated();
+  for (Output& output : outputs) output.reopen_if_rotated();
   for (Output& output : outputs) CHECK(put(output, "line\n"));
   CHECK(scratch.read("a.log") == "line\nline\n");
 }
@@ -169,7 +172,7 @@ HELPER(os_talker) {
     Output output;
     CHECK(output.open(path) == 0);
     check::say("before");
-    CHECK(put(output, std::string(path) + '\n') && !output.renew());
+    CHECK(put(output, std::string(path) + '\n') && !output.reopen_if_rotated());
   }
   check::say("after");
   return 0;

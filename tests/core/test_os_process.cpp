@@ -25,7 +25,7 @@ constexpr int shadow = __has_feature(thread_sanitizer) ? 10 : 1;
 constexpr int shadow = 1;
 #endif
 
-bool grew_by(Figure before, Figure after, std::int64_t least,
+bool grew_by(Metric before, Metric after, std::int64_t least,
              std::int64_t most) {
   return before && after && *after - *before >= least &&
          *after - *before <= most;
@@ -33,7 +33,7 @@ bool grew_by(Figure before, Figure after, std::int64_t least,
 
 Memory memory_of(Process& process) {
   Memory memory;
-  CHECK(process.read(memory) == Life::alive);
+  CHECK(process.read(memory) == ProcessState::alive);
   return memory;
 }
 
@@ -48,8 +48,8 @@ bool has_child(ChildFinder& finder, Pid parent, Pid child) {
 
 TEST(os_process_counts_its_own_cpu) {
   Process self;
-  CHECK(self.open(own_pid(), Keep::all) == Life::alive);
-  const Figure before = self.cpu_ns();
+  CHECK(self.open(own_pid(), Keep::all) == ProcessState::alive);
+  const Metric before = self.cpu_ns();
   check::burn(200 * ms);
   CHECK(grew_by(before, self.cpu_ns(), 170 * ms, 300 * ms));
 }
@@ -58,8 +58,8 @@ TEST(os_process_counts_the_cpu_of_another) {
   if (check::under_wine()) return;
   check::Worker worker;
   Process process;
-  CHECK(process.open(worker.pid(), Keep::nothing) == Life::alive);
-  const Figure before = process.cpu_ns();
+  CHECK(process.open(worker.pid(), Keep::nothing) == ProcessState::alive);
+  const Metric before = process.cpu_ns();
   worker.order("burn 200");
   CHECK(grew_by(before, process.cpu_ns(), 170 * ms, 300 * ms));
 }
@@ -68,7 +68,7 @@ TEST(os_process_follows_memory_and_keeps_its_peak) {
   for (const Keep keep : {Keep::nothing, Keep::memory, Keep::all}) {
     check::Worker worker;
     Process process;
-    CHECK(process.open(worker.pid(), keep) == Life::alive);
+    CHECK(process.open(worker.pid(), keep) == ProcessState::alive);
     const Memory idle = memory_of(process);
     worker.order("hold 64");
     const Memory busy = memory_of(process);
@@ -87,8 +87,8 @@ TEST(os_process_follows_memory_and_keeps_its_peak) {
 // Run apart, since earlier tests have set this process's high-water mark.
 HELPER(os_unseen_spike) {
   Process self;
-  CHECK(self.open(own_pid(), Keep::all) == Life::alive);
-  const Figure before = memory_of(self).resident_bytes;
+  CHECK(self.open(own_pid(), Keep::all) == ProcessState::alive);
+  const Metric before = memory_of(self).resident_bytes;
   { const check::Ballast spike(64 * mib); }
   CHECK(grew_by(before, self.peak_bytes(), 60 * mib, 72 * mib * shadow));
   return 0;
@@ -103,8 +103,8 @@ TEST(os_process_counts_threads) {
   check::Worker worker;
   worker.order("threads 1");
   Process process;
-  CHECK(process.open(worker.pid(), Keep::all) == Life::alive);
-  const Figure before = process.detail().threads;
+  CHECK(process.open(worker.pid(), Keep::all) == ProcessState::alive);
+  const Metric before = process.detail().threads;
   CHECK(before >= 2);
   worker.order("threads 5");
   CHECK(check::eventually(
@@ -116,11 +116,11 @@ TEST(os_process_counts_bytes_written) {
   if (check::under_wine()) return;
   check::Worker worker;
   Process process;
-  CHECK(process.open(worker.pid(), Keep::all) == Life::alive);
-  const Traffic before = process.traffic();
+  CHECK(process.open(worker.pid(), Keep::all) == ProcessState::alive);
+  const IoCounters before = process.traffic();
   const std::string path = check::program_path() + std::to_string(worker.pid());
   worker.order("write " + path);
-  const Traffic after = process.traffic();
+  const IoCounters after = process.traffic();
   std::remove(path.c_str());
   CHECK(grew_by(before.write_bytes, after.write_bytes, 8 * mib, 10 * mib));
   CHECK(grew_by(before.read_bytes, after.read_bytes, 0, 4 * mib));
@@ -130,9 +130,9 @@ TEST(os_process_tells_its_lineage) {
   const std::int64_t born_after_ns = steady_ns();
   const check::Worker worker;
   Process process;
-  Lineage lineage;
-  CHECK(process.open(worker.pid(), Keep::nothing) == Life::alive);
-  CHECK(process.read(lineage) == Life::alive);
+  ProcessInfo lineage;
+  CHECK(process.open(worker.pid(), Keep::nothing) == ProcessState::alive);
+  CHECK(process.read(lineage) == ProcessState::alive);
   CHECK(lineage.parent == own_pid());
   CHECK(!lineage.forked);
   CHECK(lineage.age_ns >= 0);
@@ -146,23 +146,24 @@ TEST(os_process_tells_its_lineage) {
 TEST(os_process_is_a_zombie_with_its_cpu_and_then_gone) {
   check::Worker worker;
   Process process;
-  Lineage lineage;
+  ProcessInfo lineage;
   Memory memory;
-  CHECK(process.open(worker.pid(), Keep::all) == Life::alive);
+  CHECK(process.open(worker.pid(), Keep::all) == ProcessState::alive);
   worker.order("burn 100");
   worker.kill();
-  CHECK(check::eventually([&] { return process.read(memory) != Life::alive; }));
-  CHECK(
-      check::eventually([&] { return process.read(lineage) == Life::zombie; }));
+  CHECK(check::eventually(
+      [&] { return process.read(memory) != ProcessState::alive; }));
+  CHECK(check::eventually(
+      [&] { return process.read(lineage) == ProcessState::zombie; }));
   CHECK(check::under_wine() || process.cpu_ns() >= 90 * ms);
   worker.wait();
-  CHECK(process.read(lineage) == Life::gone);
-  CHECK(process.read(memory) == Life::gone);
+  CHECK(process.read(lineage) == ProcessState::gone);
+  CHECK(process.read(memory) == ProcessState::gone);
 
   // Whoever gets the id next is another process.
   for (int turn = 0; turn < 4; ++turn) {
     const check::Worker successor;
-    CHECK(process.read(memory) == Life::gone);
+    CHECK(process.read(memory) == ProcessState::gone);
   }
 }
 
@@ -170,8 +171,8 @@ TEST(os_process_is_a_zombie_with_its_cpu_and_then_gone) {
 TEST(os_process_changes_its_cpu_time_when_it_exits) {
   check::Worker worker;
   Process process;
-  CHECK(process.open(worker.pid(), Keep::nothing) == Life::alive);
-  const Figure before = process.cpu_ns();
+  CHECK(process.open(worker.pid(), Keep::nothing) == ProcessState::alive);
+  const Metric before = process.cpu_ns();
   worker.kill();
   worker.wait();
   CHECK(process.cpu_ns() != before);
@@ -179,8 +180,8 @@ TEST(os_process_changes_its_cpu_time_when_it_exits) {
 
 TEST(os_process_does_not_open_what_never_was) {
   Process process;
-  CHECK(process.open(2'000'000'000, Keep::all) == Life::gone);
-  CHECK(process.open(own_pid(), Keep::all) == Life::alive);
+  CHECK(process.open(2'000'000'000, Keep::all) == ProcessState::gone);
+  CHECK(process.open(own_pid(), Keep::all) == ProcessState::alive);
   CHECK(process.pid() == own_pid());
 }
 

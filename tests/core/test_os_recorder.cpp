@@ -1,5 +1,5 @@
 // Whole runs on the real system, from the recorder to the text of the log.
-#include "core/recorder.h"
+#include "recorder/recorder.h"
 
 #ifndef AUTOMETRIC_UNSUPPORTED
 

@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "check.h"
-#include "os/confines.h"
 #include "os/node.h"
+#include "os/resource_limits.h"
 #include "support_load.h"
 
 using check::mib;
@@ -81,7 +81,7 @@ TEST(os_malloc_bytes_follows_the_heap) {
 // The best of many waits, which other load on the machine cannot spoil. A timer
 // that follows the 15.6 ms tick of Windows would be 13 ms late each time.
 TEST(os_alarm_is_never_early_and_can_be_on_time) {
-  Alarm alarm;
+  WakeEvent alarm;
   std::int64_t least_late_ns = INT64_MAX;
   for (int turn = 0; turn < 40; ++turn) {
     const std::int64_t deadline_ns = steady_ns() + 2 * ms;
@@ -93,14 +93,14 @@ TEST(os_alarm_is_never_early_and_can_be_on_time) {
 }
 
 TEST(os_alarm_sleeps_without_spinning) {
-  Alarm alarm;
+  WakeEvent alarm;
   const std::int64_t before_ns = thread_cpu_ns().value_or(0);
   alarm.wait_until(steady_ns() + 200 * ms);
   CHECK(thread_cpu_ns() < before_ns + 40 * ms);
 }
 
 TEST(os_alarm_keeps_one_ring_for_the_next_wait) {
-  Alarm alarm;
+  WakeEvent alarm;
   alarm.ring();
   alarm.ring();
   const std::int64_t far_ns = steady_ns() + 20'000 * ms;
@@ -112,7 +112,7 @@ TEST(os_alarm_keeps_one_ring_for_the_next_wait) {
 }
 
 TEST(os_alarm_wakes_a_started_thread) {
-  static Alarm& alarm = *new Alarm;
+  static WakeEvent& alarm = *new WakeEvent;
   static std::atomic<int> stage{0};
   const auto body = [](void*) -> void* {
     stage = 1;
@@ -128,7 +128,7 @@ TEST(os_alarm_wakes_a_started_thread) {
 }
 
 TEST(os_confines_describe_the_node) {
-  const Confines confines(own_pid(), "");
+  const ResourceLimits confines(own_pid(), "");
   const Limits& limits = confines.limits();
   CHECK(!limits.host.empty());
   CHECK(limits.node_cores >= std::thread::hardware_concurrency());
@@ -143,7 +143,7 @@ TEST(os_node_sees_cpu_and_memory) {
   const std::int64_t start_ns = steady_ns();
   check::burn(300 * ms);
   const NodeReading after = node.read();
-  const Confines confines(own_pid(), "");
+  const ResourceLimits confines(own_pid(), "");
   const std::int64_t most_us = confines.limits().node_cores.value_or(0) *
                                ((steady_ns() - start_ns) / 1000 + 200'000);
   CHECK(after.busy_us >= before.busy_us.value_or(0) + 150'000);
@@ -169,7 +169,7 @@ TEST(os_node_lists_each_interface_once) {
 
 TEST(os_fullness_is_a_share_of_an_existing_folder) {
   const check::Scratch scratch;
-  const Figure share = fullness(scratch.root().c_str());
+  const Metric share = fullness(scratch.root().c_str());
   CHECK(share >= 0 && share <= 10'000);
   CHECK(!fullness(scratch.path("absent/folder").c_str()));
 }

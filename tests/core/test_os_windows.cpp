@@ -3,14 +3,14 @@
 
 #ifdef AUTOMETRIC_WINDOWS
 
-#include "os/windows_api.h"
+#include "os/windows/api.h"
 
 #include <algorithm>
 
 #include "check.h"
-#include "os/confines.h"
+#include "os/resource_limits.h"
 #include "os/self.h"
-#include "os/windows_figures.h"
+#include "os/windows/metrics.h"
 #include "support_load.h"
 
 using check::mib;
@@ -68,7 +68,7 @@ TEST(os_windows_output_takes_a_long_path_and_remakes_its_folder) {
 
   CHECK(DeleteFileW(windows::widen(scratch.path(folder + "/keep")).c_str()));
   CHECK(RemoveDirectoryW(windows::widen(scratch.path(folder)).c_str()));
-  CHECK(output.renew());
+  CHECK(output.reopen_if_rotated());
   output.close();
   CHECK(DeleteFileW(path.c_str()));
 }
@@ -150,7 +150,7 @@ HELPER(os_windows_confined) {
   CHECK(SetProcessAffinityMask(GetCurrentProcess(), own & (~own + 1)));
 
   const check::Ballast ballast(64 * mib);
-  Confines confines(own_pid(), "");
+  ResourceLimits confines(own_pid(), "");
   CHECK(confines.limits().millicores == 1000);
   CHECK(std::string(confines.limits().group_kind) == "job object");
   CHECK(!confines.oom_kills());
@@ -170,7 +170,7 @@ TEST(os_windows_confines_follow_the_job_and_the_affinity) {
 
 TEST(os_windows_process_is_not_opened_by_a_neighbouring_id) {
   Process process;
-  CHECK(process.open(own_pid() + 1, Keep::all) == Life::gone);
+  CHECK(process.open(own_pid() + 1, Keep::all) == ProcessState::gone);
 }
 
 HELPER(os_windows_deserter) {
@@ -192,11 +192,11 @@ TEST(os_windows_orphan_has_no_parent) {
       handle.get(), [](HANDLE process) { TerminateProcess(process, 0); });
   parent.wait();
   Process orphan;
-  CHECK(orphan.open(pid, Keep::nothing) == Life::alive);
+  CHECK(orphan.open(pid, Keep::nothing) == ProcessState::alive);
   CHECK(check::eventually([&] {
     const check::Worker stranger;
-    Lineage lineage;
-    return orphan.read(lineage) == Life::alive && lineage.parent == 0;
+    ProcessInfo lineage;
+    return orphan.read(lineage) == ProcessState::alive && lineage.parent == 0;
   }));
 }
 

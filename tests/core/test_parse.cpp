@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "check.h"
-#include "core/parse/tally.h"
-#include "core/record.h"
 #include "parse_harness.h"
+#include "reader/running_totals.h"
+#include "recorder/record_builder.h"
 
 namespace {
 
@@ -149,7 +149,7 @@ TEST(parse_totals_do_not_depend_on_order_or_copies) {
 
 TEST(parse_sequence_set_agrees_with_a_plain_set) {
   std::mt19937 random(4);
-  autometric::parse::SequenceSet stretches;
+  autometric::reader::SequenceSet stretches;
   std::set<std::int64_t> plain;
   std::int64_t sequence = 0;
   for (int i = 0; i < 20000; ++i) {

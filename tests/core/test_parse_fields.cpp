@@ -2,16 +2,16 @@
 #include <string>
 
 #include "check.h"
-#include "core/parse/cursor.h"
-#include "core/parse/text.h"
 #include "parse_harness.h"
+#include "reader/cursor.h"
+#include "reader/text.h"
 
 namespace {
 
-using autometric::parse::Cursor;
-using autometric::parse::parse_real;
-using autometric::parse::Text;
-using autometric::parse::TextPool;
+using autometric::reader::Cursor;
+using autometric::reader::parse_real;
+using autometric::reader::Text;
+using autometric::reader::TextPool;
 
 const char* const many_digits = "9081726354190827364599";
 

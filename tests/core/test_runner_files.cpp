@@ -3,8 +3,8 @@
 #ifndef AUTOMETRIC_UNSUPPORTED
 
 #include "check.h"
+#include "runner/control_pipe.h"
 #include "runner/files.h"
-#include "runner/tether.h"
 
 using namespace autometric::runner;
 

@@ -11,7 +11,7 @@
 #include "check.h"
 #include "os/process.h"
 #include "os/self.h"
-#include "runner/tether.h"
+#include "runner/control_pipe.h"
 #include "runner/text.h"
 #include "support_load.h"
 #include "support_spawn.h"
@@ -46,8 +46,8 @@ double info_number(const check::Scratch& scratch, const std::string& key) {
 }
 
 bool is_alive(os::Process& process) {
-  os::Lineage lineage;
-  return process.read(lineage) == os::Life::alive;
+  os::ProcessInfo lineage;
+  return process.read(lineage) == os::ProcessState::alive;
 }
 
 }  // namespace
@@ -71,7 +71,7 @@ HELPER(runner_load) {
 
 HELPER(runner_sleeper) {
   check::say(std::to_string(os::own_pid()));
-  os::Alarm().wait_until(os::steady_ns() + 60'000'000'000);
+  os::WakeEvent().wait_until(os::steady_ns() + 60'000'000'000);
   return 0;
 }
 
@@ -150,7 +150,7 @@ TEST(runner_ends_the_tree_when_its_tether_is_cut) {
   child.tell(lines);
   os::Process grandchild;
   CHECK(grandchild.open(std::stoi(child.hear()), os::Keep::nothing) ==
-        os::Life::alive);
+        os::ProcessState::alive);
   CHECK(child.wait() == 143);
   CHECK(check::eventually([&] { return !is_alive(grandchild); }));
   CHECK(has(scratch.read("job.log"), "|signal=15|"));

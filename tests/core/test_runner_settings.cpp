@@ -45,7 +45,7 @@ TEST(runner_options_come_long_short_and_joined) {
   CHECK(settings.options.poll_ns == 10'000'000);
   CHECK(settings.options.message == "-x");
   CHECK(settings.capture.err && !settings.capture.out && !settings.echo.any());
-  const autometric::Metrics& metrics = settings.options.metrics;
+  const autometric::MetricGroups& metrics = settings.options.metrics;
   CHECK(metrics.gpu && metrics.user && !metrics.system);
 }
 

@@ -12,7 +12,7 @@ bool has(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
 }
 
-Report report_of(os::Figure signal, os::Figure oom_kills) {
+Report report_of(os::Metric signal, os::Metric oom_kills) {
   Ending ending;
   ending.exit_code = signal ? 128 + *signal : 0;
   ending.signal = signal;
@@ -84,7 +84,7 @@ TEST(runner_reports_the_command_without_its_baselines) {
 }
 
 TEST(runner_is_sure_of_an_oom_kill_only_with_signal_and_count) {
-  const auto says = [](os::Figure signal, os::Figure kills, const char* verdict,
+  const auto says = [](os::Metric signal, os::Metric kills, const char* verdict,
                        const char* sentence) {
     const Report report = report_of(signal, kills);
     return has(info_json(report),

@@ -1,0 +1,191 @@
+#include "os/linux/files.h"
+
+#ifdef AUTOMETRIC_LINUX
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <cstring>
+#include <limits>
+
+namespace autometric::os {
+namespace {
+
+bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\n'; }
+
+ssize_t read_at(int descriptor, char* buffer, std::size_t size,
+                std::size_t offset) {
+  ssize_t count = 0;
+  do {
+    count = pread(descriptor, buffer, size, static_cast<off_t>(offset));
+  } while (count < 0 && errno == EINTR);
+  return count;
+}
+
+}  // namespace
+
+Path& Path::operator<<(std::string_view part) {
+  too_long_ = too_long_ || size_ + part.size() >= bytes_.size();
+  if (too_long_) return *this;
+  size_ += part.copy(bytes_.data() + size_, part.size());
+  bytes_[size_] = '\0';
+  return *this;
+}
+
+Path& Path::operator<<(std::int64_t number) {
+  std::array<char, 24> digits{};
+  std::to_chars(digits.data(), digits.data() + digits.size() - 1, number);
+  return *this << digits.data();
+}
+
+int open_file(const Path& path) {
+  return ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+}
+
+Text read_start(int descriptor, char* buffer, std::size_t size) {
+  const ssize_t count = read_at(descriptor, buffer, size, 0);
+  if (count < 0) return std::nullopt;
+  return std::string_view(buffer, static_cast<std::size_t>(count));
+}
+
+Text read_whole(int descriptor, char* buffer, std::size_t size) {
+  std::size_t filled = 0;
+  while (filled < size) {
+    const ssize_t count =
+        read_at(descriptor, buffer + filled, size - filled, filled);
+    if (count < 0) return std::nullopt;
+    if (count == 0) break;
+    filled += static_cast<std::size_t>(count);
+  }
+  return std::string_view(buffer, filled);
+}
+
+bool File::open(const Path& path) {
+  close();
+  descriptor_ = open_file(path);
+  return is_open();
+}
+
+void File::close() {
+  if (!is_open()) return;
+  const int reason = errno;
+  ::close(descriptor_);
+  descriptor_ = -1;
+  errno = reason;
+}
+
+Metric File::read_number() const {
+  std::array<char, 32> buffer;
+  Text text = read(buffer);
+  return text ? take_number(*text) : std::nullopt;
+}
+
+Text Folder::next() {
+  // The kernel's struct linux_dirent64.
+  constexpr std::size_t length_offset = 16;
+  constexpr std::size_t name_offset = 19;
+  while (true) {
+    if (at_ >= size_) {
+      const long count = syscall(SYS_getdents64, file_.descriptor(),
+                                 buffer_.data(), buffer_.size());
+      if (count <= 0) return std::nullopt;
+      size_ = static_cast<std::size_t>(count);
+      at_ = 0;
+    }
+    std::uint16_t length = 0;
+    std::memcpy(&length, buffer_.data() + at_ + length_offset, sizeof length);
+    const std::string_view name(buffer_.data() + at_ + name_offset);
+    at_ += length;
+    if (name != "." && name != "..") return name;
+  }
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view taken = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(text.size(), taken.size() + 1));
+  return taken;
+}
+
+std::string_view take_word(std::string_view& text) {
+  std::size_t begin = 0;
+  while (begin < text.size() && is_blank(text[begin])) ++begin;
+  std::size_t end = begin;
+  while (end < text.size() && !is_blank(text[end])) ++end;
+  const std::string_view word = text.substr(begin, end - begin);
+  text.remove_prefix(end);
+  return word;
+}
+
+Metric to_number(std::string_view word) {
+  std::int64_t value = 0;
+  const char* const end = word.data() + word.size();
+  const auto result = std::from_chars(word.data(), end, value);
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return value;
+}
+
+Metric keyed_number(std::string_view text, std::string_view key) {
+  while (!text.empty()) {
+    std::string_view line = take_until(text, '\n');
+    if (line.size() > key.size() && is_blank(line[key.size()]) &&
+        line.substr(0, key.size()) == key) {
+      line.remove_prefix(key.size());
+      return take_number(line);
+    }
+  }
+  return std::nullopt;
+}
+
+Metric times(Metric figure, std::int64_t factor) {
+  std::int64_t product = 0;
+  if (!figure || *figure < 0) return std::nullopt;
+  if (__builtin_mul_overflow(*figure, factor, &product)) return std::nullopt;
+  return product;
+}
+
+std::optional<ProcStat> parse_stat(std::string_view text) {
+  // The name may hold blanks and brackets, so fields count from the last one.
+  const std::size_t open = text.find('(');
+  const std::size_t close = text.rfind(')');
+  if (close == std::string_view::npos || open > close) return std::nullopt;
+  ProcStat stat;
+  stat.command = text.substr(open + 1, close - open - 1);
+  text.remove_prefix(close + 1);
+
+  // Numbered as in proc(5).
+  std::array<std::string_view, 39> words;
+  for (std::size_t i = 3; i < words.size(); ++i) words[i] = take_word(text);
+  bool sound = !words[3].empty();
+  const auto field = [&](std::size_t number) -> std::int64_t {
+    constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max() / 2;
+    const std::int64_t value = to_number(words[number]).value_or(-1);
+    sound = sound && value >= 0 && value <= most;
+    return sound ? value : 0;
+  };
+  constexpr std::int64_t forked_without_exec = 0x40;  // PF_FORKNOEXEC
+  stat.parent = static_cast<Pid>(field(4));
+  stat.forked = (field(9) & forked_without_exec) != 0;
+  stat.major_faults = field(12);
+  stat.cpu_ticks = field(14) + field(15);
+  stat.reaped_cpu_ticks = field(16) + field(17);
+  stat.threads = field(20);
+  stat.start_ticks = field(22);
+  stat.virtual_bytes = field(23);
+  stat.resident_pages = field(24);
+  stat.is_thread = words[38] == "-1";  // Only leaders signal their exit.
+  if (!sound) return std::nullopt;
+  stat.state = words[3].front();
+  return stat;
+}
+
+std::int64_t page_bytes() { return sysconf(_SC_PAGESIZE); }
+
+std::int64_t tick_ns() { return 1'000'000'000 / sysconf(_SC_CLK_TCK); }
+
+}  // namespace autometric::os
+
+#endif

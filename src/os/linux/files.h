@@ -1,0 +1,131 @@
+// Reads and parses the text files of /proc and /sys without allocating.
+#ifndef AUTOMETRIC_OS_LINUX_FILES_H
+#define AUTOMETRIC_OS_LINUX_FILES_H
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "os/platform.h"
+
+namespace autometric::os {
+
+// Path(root) << "/proc/" << pid << "/stat". One that grows too long names no
+// file.
+class Path {
+ public:
+  explicit Path(std::string_view root) { *this << root; }
+  Path& operator<<(std::string_view part);
+  Path& operator<<(std::int64_t number);
+  const char* c_str() const { return too_long_ ? "" : bytes_.data(); }
+
+ private:
+  std::array<char, 1024> bytes_;
+  std::size_t size_ = 0;
+  bool too_long_ = false;
+};
+
+using Text = std::optional<std::string_view>;
+
+// A descriptor for reading, or -1 with errno set.
+int open_file(const Path& path);
+
+// The file from its beginning, as far as it fits; on failure errno says why.
+// One read: enough for the files that the kernel prints in one piece.
+Text read_start(int descriptor, char* buffer, std::size_t size);
+
+// Reads on until the end, for files that come a page at a time.
+Text read_whole(int descriptor, char* buffer, std::size_t size);
+
+// A file that stays open, to be read again and again.
+class File {
+ public:
+  File() = default;
+  explicit File(const Path& path) : descriptor_(open_file(path)) {}
+  ~File() { close(); }
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+
+  bool open(const Path& path);
+  void close();
+  bool is_open() const { return descriptor_ >= 0; }
+  int descriptor() const { return descriptor_; }
+
+  template <typename Buffer>
+  Text read(Buffer& buffer) const {
+    if (!is_open()) return std::nullopt;
+    return read_start(descriptor_, buffer.data(), buffer.size());
+  }
+
+  template <typename Buffer>
+  Text read_all(Buffer& buffer) const {
+    if (!is_open()) return std::nullopt;
+    return read_whole(descriptor_, buffer.data(), buffer.size());
+  }
+
+  // For a file that holds one number.
+  Metric read_number() const;
+
+ private:
+  int descriptor_ = -1;
+};
+
+// The entries of a folder, other than "." and "..". Unlike opendir(), it does
+// not allocate.
+class Folder {
+ public:
+  explicit Folder(const Path& path) : file_(path) {}
+  bool is_open() const { return file_.is_open(); }
+
+  // Valid until the next call.
+  Text next();
+
+ private:
+  File file_;
+  std::size_t size_ = 0;
+  std::size_t at_ = 0;
+  alignas(8) std::array<char, 8192> buffer_;
+};
+
+// These remove what they return from the front of `text`.
+std::string_view take_until(std::string_view& text, char separator);
+std::string_view take_word(std::string_view& text);
+
+// Nothing unless all of `word` is a number that fits.
+Metric to_number(std::string_view word);
+inline Metric take_number(std::string_view& text) {
+  return to_number(take_word(text));
+}
+
+// The number after the first word of a line, such as "VmHWM:" or "oom_kill".
+Metric keyed_number(std::string_view text, std::string_view key);
+
+// Nothing if the figure is negative or the product does not fit.
+Metric times(Metric figure, std::int64_t factor);
+
+// /proc/PID/stat. Times are in clock ticks.
+struct ProcStat {
+  std::string_view command;
+  char state = 0;
+  Pid parent = 0;
+  bool forked = false;
+  bool is_thread = false;
+  std::int64_t major_faults = 0;
+  std::int64_t cpu_ticks = 0;
+  std::int64_t reaped_cpu_ticks = 0;
+  std::int64_t threads = 0;
+  std::int64_t start_ticks = 0;
+  std::int64_t virtual_bytes = 0;
+  std::int64_t resident_pages = 0;
+};
+
+std::optional<ProcStat> parse_stat(std::string_view text);
+
+std::int64_t page_bytes();
+std::int64_t tick_ns();
+
+}  // namespace autometric::os
+
+#endif

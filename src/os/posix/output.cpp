@@ -1,0 +1,238 @@
+#include "os/output.h"
+
+#ifdef AUTOMETRIC_POSIX
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <csignal>
+#include <cstring>
+
+#include "os/posix/api.h"
+
+namespace autometric::os {
+namespace {
+
+constexpr int first_free_descriptor = 3;
+
+// Opening these by name would make a second offset in a redirected file, so
+// that the job's output overwrites ours, and fails for a socket.
+int named_descriptor(std::string_view path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (path.substr(0, folder.size()) != folder) continue;
+    int number = -1;
+    const char* const end = path.data() + path.size();
+    if (std::from_chars(path.data() + folder.size(), end, number).ptr == end) {
+      return number;
+    }
+  }
+  return -1;
+}
+
+int duplicate(int descriptor) {
+  const int flags = fcntl(descriptor, F_GETFL);
+  if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) {
+    errno = EBADF;
+    return -1;
+  }
+  return fcntl(descriptor, F_DUPFD_CLOEXEC, first_free_descriptor);
+}
+
+int open_to_append(const char* path) {
+  // Without O_NONBLOCK, opening a FIFO would wait for a reader.
+  const int opened = ::open(
+      path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
+      0666);
+  if (opened < 0 || opened >= first_free_descriptor) return opened;
+  // A standard stream is closed, and the log must not take its place.
+  const int moved = duplicate(opened);
+  ::close(opened);
+  return moved;
+}
+
+std::string absolute(const std::string& path) {
+  std::array<char, 4096> folder{};
+  if (path.empty() || path.front() == '/' ||
+      getcwd(folder.data(), folder.size()) == nullptr) {
+    return path;
+  }
+  return std::string(folder.data()) + "/" + path;
+}
+
+// A write to a closed pipe, or past `ulimit -f`, raises a signal that ends the
+// job. This holds both back, and takes the one that a failed write raised.
+class HeldSignals {
+ public:
+  HeldSignals() {
+    sigset_t held;
+    sigemptyset(&held);
+    sigaddset(&held, SIGPIPE);
+    sigaddset(&held, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &held, &before_);
+  }
+  ~HeldSignals() {
+    if (!was_held(SIGPIPE) || !was_held(SIGXFSZ)) {
+      pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+    }
+  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+
+  void discard(int error_code) const {
+    if (error_code != EPIPE && error_code != EFBIG) return;
+    int raised = error_code == EPIPE ? SIGPIPE : SIGXFSZ;
+    sigset_t set;
+    if (was_held(raised) || sigpending(&set) != 0) return;
+    if (sigismember(&set, raised) != 1) return;
+    sigemptyset(&set);
+    sigaddset(&set, raised);
+    sigwait(&set, &raised);
+  }
+
+ private:
+  bool was_held(int signal) const { return sigismember(&before_, signal) == 1; }
+
+  sigset_t before_{};
+};
+
+}  // namespace
+
+struct Output::State {
+  int descriptor = -1;
+  std::string path;  // Empty for a duplicated descriptor.
+  struct stat file {};
+  rlim_t size_limit = RLIM_INFINITY;
+  int lost = 0;       // Why a deleted file could not be made again.
+  bool torn = false;  // The last write stopped inside a line.
+  std::size_t largest_bytes = 0;
+
+  bool is_ready(std::size_t bytes, Priority priority) const {
+    if (S_ISREG(file.st_mode)) return true;
+    if (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)) {
+      return has_room(descriptor, S_ISSOCK(file.st_mode),
+                      {bytes, largest_bytes, priority});
+    }
+    pollfd device{descriptor, POLLOUT, 0};  // Such as a stopped terminal.
+    return poll(&device, 1, 0) > 0;
+  }
+
+  // macOS sends SIGXFSZ to the process, where holding it in one thread is no
+  // help.
+  bool is_at_size_limit() const {
+    struct stat now {};
+    return size_limit != RLIM_INFINITY && S_ISREG(file.st_mode) &&
+           fstat(descriptor, &now) == 0 &&
+           static_cast<rlim_t>(now.st_size) >= size_limit;
+  }
+
+  void read_size_limit() {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0) size_limit = limit.rlim_cur;
+  }
+
+  int put(std::string_view bytes) {
+    const HeldSignals signals;
+    ssize_t count = 0;
+    do {
+      count = S_ISSOCK(file.st_mode)
+                  ? send(descriptor, bytes.data(), bytes.size(), MSG_DONTWAIT)
+                  : ::write(descriptor, bytes.data(), bytes.size());
+    } while (count < 0 && errno == EINTR);
+    if (count < 0) {
+      const int code = errno;
+      signals.discard(code);
+      return code;
+    }
+    torn = static_cast<std::size_t>(count) < bytes.size();
+    if (!torn) return 0;
+    return S_ISREG(file.st_mode) ? ENOSPC : EAGAIN;
+  }
+};
+
+Output::Output() : state_(std::make_unique<State>()) {}
+
+Output::~Output() { close(); }
+
+int Output::open(const std::string& path) {
+  close();
+  State& state = *state_;
+  state.read_size_limit();
+  const int named = named_descriptor(path);
+  if (named < 0) state.path = absolute(path);
+  state.descriptor =
+      named < 0 ? open_to_append(state.path.c_str()) : duplicate(named);
+  if (state.descriptor < 0 || fstat(state.descriptor, &state.file) != 0) {
+    return errno;
+  }
+  return 0;
+}
+
+void Output::close() {
+  if (state_->descriptor >= 0) ::close(state_->descriptor);
+  *state_ = State();
+}
+
+int Output::write(std::string_view bytes, Priority priority) {
+  State& state = *state_;
+  if (state.descriptor < 0) return EBADF;
+  if (state.lost != 0) return state.lost;
+  if (state.is_at_size_limit()) return EFBIG;
+  state.largest_bytes = std::max(state.largest_bytes, bytes.size());
+  if (!state.is_ready(bytes.size(), priority)) return EAGAIN;
+  const int code = state.torn ? state.put("\n") : 0;
+  return code != 0 ? code : state.put(bytes);
+}
+
+// Small writes pack a pipe well, and macOS keeps no more than 512 bytes whole.
+std::size_t Output::batch_bytes() const {
+  return S_ISFIFO(state_->file.st_mode) ? 512 : max_write_bytes;
+}
+
+bool Output::reopen_if_rotated() {
+  State& state = *state_;
+  state.read_size_limit();
+  if (state.path.empty() || !S_ISREG(state.file.st_mode)) return false;
+  struct stat now {};
+  if (::stat(state.path.c_str(), &now) == 0 &&
+      now.st_ino == state.file.st_ino && now.st_dev == state.file.st_dev) {
+    const bool truncated = now.st_size < state.file.st_size;
+    state.file = now;
+    return truncated;
+  }
+  const int opened = open_to_append(state.path.c_str());
+  if (opened < 0) {
+    // A file that was moved is still a good place to write.
+    const int code = errno;
+    if (fstat(state.descriptor, &now) != 0 || now.st_nlink == 0) {
+      state.lost = code;
+    }
+    return false;
+  }
+  ::close(state.descriptor);
+  state.descriptor = opened;
+  state.lost = 0;
+  state.torn = false;
+  fstat(opened, &state.file);
+  return true;
+}
+
+std::string Output::describe(int error_code) {
+  if (error_code == EAGAIN) return "Nothing is reading the pipe fast enough";
+  if (error_code == ENXIO) return "Nothing is reading the pipe";
+  return std::strerror(error_code);
+}
+
+}  // namespace autometric::os
+
+#endif

@@ -1,0 +1,48 @@
+// What the system allows a process: its node, and the group (a cgroup or a job
+// object) that limits it.
+#ifndef AUTOMETRIC_OS_RESOURCE_LIMITS_H
+#define AUTOMETRIC_OS_RESOURCE_LIMITS_H
+
+#include <memory>
+#include <string>
+
+#include "os/platform.h"
+
+namespace autometric::os {
+
+struct Limits {
+  std::string host;
+  Metric node_cores;  // Logical.
+  Metric node_memory_bytes;
+  Metric millicores;          // After affinity and quota.
+  Metric group_memory_bytes;  // The tightest limit among enclosing groups.
+  const char* group_kind = "cgroup";
+  Metric virtual_bytes;
+};
+
+class ResourceLimits {
+ public:
+  // `root` is put before /proc and /sys.
+  ResourceLimits(Pid pid, const std::string& root);
+  ~ResourceLimits();
+  ResourceLimits(const ResourceLimits&) = delete;
+  ResourceLimits& operator=(const ResourceLimits&) = delete;
+
+  const Limits& limits() const { return limits_; }
+
+  // Use by the group whose limit binds, without cache that can be reclaimed.
+  // Nothing when no group has a limit.
+  Metric group_memory_bytes();
+
+  // Processes of the innermost group that the kernel has killed for memory.
+  Metric oom_kills();
+
+ private:
+  struct State;
+  Limits limits_;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace autometric::os
+
+#endif

@@ -1,0 +1,127 @@
+// Rows of the tables of log_load(). Figures are bytes and seconds; ?log_load
+// says what each one means.
+#ifndef AUTOMETRIC_READER_ROWS_H
+#define AUTOMETRIC_READER_ROWS_H
+
+#include <cstdint>
+#include <vector>
+
+#include "reader/cursor.h"
+#include "reader/text.h"
+
+namespace autometric::reader {
+
+inline double bytes_of(double kib) { return kib * 1024; }
+inline double seconds_of(double us) { return us / 1e6; }
+
+struct Stamp {
+  std::int64_t time_us = 0;
+  std::int64_t sequence = 0;
+};
+
+inline bool operator<(const Stamp& a, const Stamp& b) {
+  return a.time_us != b.time_us ? a.time_us < b.time_us
+                                : a.sequence < b.sequence;
+}
+
+struct SampleRow {
+  Stamp stamp;
+  Text phase = no_text;
+  Text name = no_text;
+  int pid = 0;
+  int status = 0;
+  double core = missing;
+  double cpu_seconds = missing;
+  double resident = missing;
+  double virtual_size = missing;
+  double peak = missing;
+  double tree_memory = missing;
+  double tree_cpu_seconds = missing;
+  double read_bytes = missing;
+  double write_bytes = missing;
+  double swap = missing;
+  double threads = missing;
+  double major_faults = missing;
+  double cgroup_memory = missing;
+  double oom_kills = missing;
+};
+
+struct PhaseRow {
+  Stamp stamp;  // Of the start.
+  Text phase = no_text;
+  int depth = 0;
+  bool open = false;
+  bool estimated = false;
+  double peak_exact = missing;
+  double completed = missing;
+  double count = 1;
+  double seconds = missing;
+  double cpu_seconds = missing;
+  double resident_before = missing;
+  double resident_after = missing;
+  double virtual_before = missing;
+  double virtual_after = missing;
+  double peak = missing;
+  double resident_growth = missing;
+  double virtual_growth = missing;
+  double seconds_min = missing;
+  double seconds_max = missing;
+  double seconds_sd = missing;
+  double heap_before = missing;
+  double heap_after = missing;
+  double malloc_before = missing;
+  double malloc_after = missing;
+
+  // For a single stay of known length.
+  std::int64_t end_us() const {
+    return stamp.time_us + std::llround(seconds * 1e6);
+  }
+
+  void set_after(double resident, double virtual_size) {
+    resident_after = resident;
+    virtual_after = virtual_size;
+    resident_growth = resident - resident_before;
+    virtual_growth = virtual_size - virtual_before;
+  }
+};
+
+struct ChildRow {
+  Stamp stamp;
+  int pid = 0;
+  int parent = 0;
+  Text command = no_text;
+  double core = missing;
+  double resident = missing;
+  double cpu_seconds = missing;
+};
+
+struct SystemRow {
+  Stamp stamp;
+  std::vector<double>
+      figures;  // As written, in the order of the loader's keys.
+};
+
+struct ValueRow {
+  Stamp stamp;
+  Text phase = no_text;
+  Text name = no_text;
+  bool has_value = false;  // NaN is a value.
+  double value = missing;
+};
+
+template <typename Row>
+bool comes_before(const Row& a, const Row& b) {
+  return a.stamp < b.stamp;
+}
+
+// A stay is written when it ends, but listed before the stays that it encloses.
+inline bool comes_before(const PhaseRow& a, const PhaseRow& b) {
+  if (a.stamp.time_us == b.stamp.time_us && a.depth != b.depth) {
+    return a.depth < b.depth;
+  }
+  return a.stamp < b.stamp;
+}
+
+}  // namespace autometric::reader
+
+#endif

@@ -1,0 +1,232 @@
+#include "reader/run.h"
+
+#include <algorithm>
+
+namespace autometric::reader {
+namespace {
+
+// Far more than any version writes. They keep junk from growing without bound.
+constexpr std::size_t max_system_keys = 256;
+constexpr std::size_t max_fields = 256;
+
+SampleRow row_of(const Sample& sample, Stamp stamp) {
+  SampleRow row;
+  row.stamp = stamp;
+  row.phase = sample.phase;
+  row.name = sample.name;
+  row.pid = sample.pid;
+  row.status = sample.status;
+  row.core = sample.core;
+  row.resident = sample.resident_bytes;
+  row.virtual_size = sample.virtual_bytes;
+  return row;
+}
+
+}  // namespace
+
+// The run's file is the one with its latest record: where it may still write.
+void Run::note(Stamp stamp, Text file) {
+  start_us_ = std::min(start_us_, stamp.time_us);
+  end_us_ = std::max(end_us_, stamp.time_us);
+  if (stamp.sequence < last_sequence_) return;
+  last_sequence_ = stamp.sequence;
+  file_ = file;
+}
+
+bool Run::keeps(bool table, std::int64_t first_us, std::int64_t last_us) const {
+  return table && !passed_over_ &&
+         context_->selection.overlaps(first_us, last_us);
+}
+
+bool Run::is_named(Text name) const {
+  const auto& wanted = context_->selection.runs;
+  return wanted.empty() || wanted.count(context_->pool[id_]) > 0 ||
+         (name != no_text && wanted.count(context_->pool[name]) > 0);
+}
+
+bool Run::is_selected() const {
+  return has_times() && is_named(totals().name) &&
+         context_->selection.overlaps(start_us_, end_us_);
+}
+
+void Run::add(const Record& record, Text file) {
+  if (!seen_.insert(record.sequence) || record.kind == Kind::unknown) return;
+  const Stamp stamp{record.time_us, record.sequence};
+  note(stamp, file);
+  has_other_records_ = true;
+  printed_ = std::vector<SampleRow>();
+  switch (record.kind) {
+    case Kind::start:
+    case Kind::end:
+      return add_fields(record);
+    case Kind::enter:
+      return open_.enter(record);
+    case Kind::leave:
+    case Kind::fold: {
+      const PhaseRow stay = closed_stay(record);
+      open_.close(record, stay);
+      return add_stay(stay, record.time_us);
+    }
+    case Kind::child:
+      return add_child(record);
+    case Kind::system:
+      return add_system(record);
+    default:
+      if (keeps(context_->selection.values, stamp.time_us, stamp.time_us)) {
+        values.add(
+            {stamp, record.phase, record.name, record.has_value, record.value});
+      }
+  }
+}
+
+void Run::add(const Sample& sample, const Record& tail, Text file) {
+  if (!seen_.insert(tail.sequence)) return;
+  namespace field = format::sample;
+  const auto& numbers = tail.numbers;
+  SampleRow row = row_of(sample, {tail.time_us, tail.sequence});
+  row.cpu_seconds = seconds_of(numbers[field::cpu_us]);
+  row.peak = bytes_of(numbers[field::peak_kib]);
+  row.tree_memory = bytes_of(numbers[field::tree_memory_kib]);
+  row.tree_cpu_seconds = seconds_of(numbers[field::tree_cpu_us]);
+  row.read_bytes = bytes_of(numbers[field::read_kib]);
+  row.write_bytes = bytes_of(numbers[field::write_kib]);
+  row.swap = bytes_of(numbers[field::swap_kib]);
+  row.threads = numbers[field::threads];
+  row.major_faults = numbers[field::major_faults];
+  row.cgroup_memory = bytes_of(numbers[field::cgroup_memory_kib]);
+  row.oom_kills = numbers[field::oom_kills];
+  version_ = sample.version;
+  note(row.stamp, file);
+  add_row(row, seen_.latest());
+  if (!has_other_records_ && !known(row.cpu_seconds) && row.status == 0) {
+    printed_.push_back(row);
+  }
+}
+
+void Run::add_original(const Sample& sample, std::int64_t time_us, Text file) {
+  if (last_sequence_ < 0) passed_over_ = !is_named(sample.name);
+  const SampleRow row = row_of(sample, {time_us, last_sequence_ + 1});
+  version_ = sample.version;
+  note(row.stamp, file);
+  add_row(row, {0, last_sequence_});
+  if (const auto stay = estimator_.add(row, context_->pool)) {
+    add_stay(*stay, stay->end_us());
+  }
+}
+
+void Run::add_row(const SampleRow& row, Stretch seen) {
+  Process& process = processes_[row.pid];
+  if (process.count == 0 || row.stamp < process.first) {
+    process.first = row.stamp;
+    process.name = row.name;
+  }
+  if (process.count == 0 || process.last < row.stamp) process.last = row.stamp;
+  ++process.count;
+  process.progress.see(row.stamp, row.resident, row.virtual_size);
+  process.memory.add(
+      row.stamp, known(row.tree_memory) ? row.tree_memory : row.resident, seen);
+  raise_to(process.progress.cpu_seconds, row.cpu_seconds);
+  raise_to(process.progress.high_water, row.peak);
+  raise_to(process.tree_cpu_seconds, row.tree_cpu_seconds);
+  raise_to(process.read_bytes, row.read_bytes);
+  raise_to(process.write_bytes, row.write_bytes);
+  raise_to(oom_kills_, row.oom_kills);
+  if (known(row.tree_memory)) {
+    const std::int64_t now_us = row.stamp.time_us;
+    if (tick_us_ != now_us || process.counted_us == now_us) tick_memory_ = 0;
+    tick_us_ = process.counted_us = now_us;
+    tick_memory_ += row.tree_memory;
+    raise_to(peak_, tick_memory_);
+  }
+  raise_to(peak_, row.resident);
+  raise_to(high_water_, row.peak);
+  const Selection& selection = context_->selection;
+  if (keeps(selection.samples, row.stamp.time_us, row.stamp.time_us)) {
+    samples.add(row, selection.thin);
+  }
+}
+
+void Run::add_fields(const Record& record) {
+  TextPool& pool = context_->pool;
+  for_each_keyed(record.keyed, [&](std::string_view key, std::string_view raw) {
+    if (key == "peak" || key == "resident") {
+      double& mark = record.kind == Kind::end ? high_water_ : first_high_water_;
+      raise_to(key == "peak" ? mark : peak_,
+               bytes_of(parse_real(raw).value_or(missing)));
+    } else if (fields_.size() < max_fields) {
+      const Text value = pool.intern(valid_utf8(percent_decoded(raw)));
+      fields_.emplace_back(pool.intern(valid_utf8(key)), value);
+      if (key == "name") name_ = value;
+      if (key == "version") version_ = value;
+    }
+  });
+  if (record.kind == Kind::end) ended_ = true;
+  if (name_ != no_text) passed_over_ = !is_named(name_);
+}
+
+void Run::add_stay(const PhaseRow& stay, std::int64_t end_us) {
+  raise_to(peak_, stay.peak);
+  start_us_ = std::min(start_us_, stay.stamp.time_us);
+  if (keeps(context_->selection.phases, stay.stamp.time_us, end_us)) {
+    phases.add(stay);
+  }
+}
+
+void Run::add_child(const Record& record) {
+  namespace field = format::child;
+  const Selection& selection = context_->selection;
+  if (!keeps(selection.children, record.time_us, record.time_us)) return;
+  children.add({{record.time_us, record.sequence},
+                record.pid,
+                record.parent,
+                record.name,
+                record.numbers[field::core_permille] / 10,
+                bytes_of(record.numbers[field::resident_kib]),
+                seconds_of(record.numbers[field::cpu_us])},
+               selection.thin);
+}
+
+void Run::add_system(const Record& record) {
+  const Selection& selection = context_->selection;
+  if (!keeps(selection.system, record.time_us, INT64_MAX)) return;
+  std::vector<Text>& keys = context_->system_keys;
+  SystemRow row{{record.time_us, record.sequence},
+                std::vector<double>(keys.size(), missing)};
+  std::size_t at = 0;
+  for_each_keyed(record.keyed, [&](std::string_view key, std::string_view raw) {
+    double figure = missing;
+    // The separator follows `raw`, and the cursor needs it.
+    if (!Cursor({raw.data(), raw.size() + 1}).number(figure)) return;
+    // Keys come in the same order each time, so the next one is tried first.
+    if (at >= keys.size() || context_->pool[keys[at]] != key) {
+      const Text text = context_->pool.intern(valid_utf8(key));
+      at = std::find(keys.begin(), keys.end(), text) - keys.begin();
+      if (at == max_system_keys) return;
+      if (at == keys.size()) keys.push_back(text);
+      row.figures.resize(keys.size(), missing);
+    }
+    row.figures[at++] = figure;
+  });
+  if (selection.overlaps(record.time_us, record.time_us)) {
+    system.add(std::move(row), selection.thin);
+  } else if (!system_before_range_ || system_before_range_->stamp < row.stamp) {
+    system_before_range_ = std::move(row);
+  }
+}
+
+void Run::thin() {
+  const std::size_t target = context_->selection.thin;
+  samples.settle(target);
+  children.settle(target);
+  system.settle(target);
+}
+
+void Run::settle() {
+  if (system_before_range_) system.add(std::move(*system_before_range_));
+  system_before_range_.reset();
+  thin();
+  phases.settle();
+  values.settle();
+}
+
+}  // namespace autometric::reader

@@ -1,0 +1,176 @@
+#include "reader/timeline.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "reader/prefixes.h"
+#include "reader/run.h"
+
+namespace autometric::reader {
+namespace {
+
+// A dying process writes a last sample, and a tick or two may fall due while it
+// exits: more than that if they are only milliseconds apart.
+constexpr std::size_t closing_ticks = 3;
+constexpr std::int64_t closing_us = 300000;
+constexpr std::size_t max_ticks = 1024;
+
+using Tick = Timeline::Tick;
+
+bool outlasts_closing(const Tick& a, const Tick& b) {
+  return std::llabs(a.time_us - b.time_us) > closing_us;
+}
+
+// Whether a run was still carrying on at `ticks[at]`, the last being first.
+bool is_before_closing(const std::vector<Tick>& ticks, std::size_t at) {
+  return at >= closing_ticks && outlasts_closing(ticks[at], ticks.front());
+}
+
+void add_tick(Timeline::Trace& trace, Tick tick) {
+  std::vector<Tick>& first = trace.first_ticks;
+  std::vector<Tick>& last = trace.last_ticks;
+  // The pids of one tick share its time.
+  if (!last.empty() && last.back().time_us == tick.time_us) return;
+  if (first.empty() || (first.size() < max_ticks &&
+                        !is_before_closing(first, first.size() - 1))) {
+    first.push_back(tick);
+  }
+  last.push_back(tick);
+  const std::size_t half = last.size() / 2;
+  if (last.size() % 16 == 0 &&
+      (outlasts_closing(last[half], tick) || half >= max_ticks)) {
+    last.erase(last.begin(), last.begin() + half);
+  }
+}
+
+// After a rotation, say.
+bool goes_on_elsewhere(const Timeline::Trace& trace) {
+  const std::int64_t later_us = trace.run->end_us() - trace.high_us;
+  return later_us > closing_us &&
+         !(seconds_of(static_cast<double>(later_us)) <
+           closing_ticks * trace.run->interval_seconds());
+}
+
+// Programs and core dumps hold the very strings that are looked for.
+bool looks_binary(std::string_view text) {
+  const auto is_odd = [](char c) { return c > 0 && c < '\a'; };
+  text = text.substr(0, 64);
+  return std::count_if(text.begin(), text.end(), is_odd) > 2;
+}
+
+}  // namespace
+
+void Timeline::add_record(Trace& trace, Activity sign, std::int64_t order,
+                          std::int64_t time_us, int label) {
+  if (trace.first == never) {
+    trace.first = position_ + 1;
+    trace.low_order = trace.high_order = order;
+    trace.low_us = trace.high_us = time_us;
+    trace.first_clock_seconds = trace.last_clock_seconds = clock_seconds_;
+  } else if (order > trace.high_order) {
+    trace.high_order = order;
+    ++rises_;
+  } else if (order < trace.low_order) {
+    trace.low_order = order;
+    --rises_;
+  } else {
+    return;  // A copy or a straggler says nothing of where the run stops.
+  }
+  const std::int64_t step_us =
+      std::max({time_us - trace.high_us, trace.low_us - time_us, Position{0}});
+  trace.low_us = std::min(trace.low_us, time_us);
+  trace.high_us = std::max(trace.high_us, time_us);
+  trace.last_clock_seconds += static_cast<double>(step_us) * 1e-6;
+  clock_seconds_ = std::max(clock_seconds_, trace.last_clock_seconds);
+  trace.last_clock_seconds = clock_seconds_;
+
+  trace.last = ++position_;
+  if (label != no_label) trace.label = label;
+  if (sign == Activity::tick) add_tick(trace, {position_, time_us});
+  if (sign == Activity::work) {
+    if (trace.first_work == never) trace.first_work = position_;
+    trace.last_work = position_;
+  }
+  latest_ = &trace;
+  unfinished_ = nullptr;
+}
+
+void Timeline::add_text(std::string_view text) {
+  if (latest_ == nullptr) {
+    is_binary_ = is_binary_ || looks_binary(text);
+    if (is_binary_) return;
+  }
+  if (std::string job = job_in_subject(text); !job.empty()) {
+    subject_job_ = std::move(job);
+  }
+  if (unfinished_ == nullptr && !may_hold_message(text)) return;
+  for (const std::string& line : plain_lines(text)) add_line(line);
+}
+
+void Timeline::add_line(std::string_view line) {
+  if (unfinished_ != nullptr) {
+    // The other members of a JSON event may intervene.
+    if (!contains(trimmed(line), " ") && !starts_with(line, "  ")) {
+      if (!may_hold_message(line)) return;
+    }
+    if (add_second_line(*std::exchange(unfinished_, nullptr), line)) return;
+  }
+  std::optional<Message> message =
+      may_hold_message(line) ? recognise(line) : std::nullopt;
+  if (!message) return;
+  if (message->heads_file) message->job = subject_job_;
+  const int label =
+      message->labels.empty() ? no_label : message->labels[0].first;
+  auto& group = groups_[{latest_, message->cause, message->job, label}];
+  // The latest are at either end, as the file's direction is not yet known.
+  if (group.size() == 2 * max_messages) {
+    group.erase(group.begin() + max_messages);
+  }
+  group.push_back({std::move(*message), ++position_, clock_seconds_});
+  if (awaits_second_line(group.back().message)) {
+    unfinished_ = &group.back().message;
+  }
+}
+
+std::vector<Span> Timeline::spans() const {
+  const bool forward = direction() > 0;
+  std::vector<Span> spans;
+  for (const Trace& trace : traces_) {
+    if (trace.run == nullptr || trace.first == never) continue;
+    if (!trace.run->has_times()) continue;
+    const std::vector<Tick> ticks =
+        forward ? std::vector<Tick>(trace.last_ticks.rbegin(),
+                                    trace.last_ticks.rend())
+                : trace.first_ticks;
+    const auto tick = [&](std::size_t at) {
+      return at < ticks.size() ? direction() * ticks[at].position : never;
+    };
+    std::size_t alive = 0;
+    while (alive < ticks.size() && !is_before_closing(ticks, alive)) ++alive;
+    const Position work = trace.last_work == never ? never
+                          : forward                ? trace.last_work
+                                                   : -trace.first_work;
+    spans.push_back(
+        {trace.run, trace.label, forward ? trace.first : -trace.last,
+         forward ? trace.last : -trace.first, tick(1),
+         goes_on_elsewhere(trace) ? INT64_MAX : std::max(work, tick(alive)),
+         forward ? trace.last_clock_seconds : trace.first_clock_seconds});
+  }
+  return spans;
+}
+
+std::vector<PlacedMessage> Timeline::messages() const {
+  std::vector<PlacedMessage> messages;
+  for (const auto& entry : groups_) {
+    messages.insert(messages.end(), entry.second.begin(), entry.second.end());
+  }
+  for (PlacedMessage& message : messages) message.position *= direction();
+  std::sort(messages.begin(), messages.end(),
+            [](const PlacedMessage& a, const PlacedMessage& b) {
+              return a.position < b.position;
+            });
+  return messages;
+}
+
+}  // namespace autometric::reader

@@ -1,0 +1,105 @@
+// Where, in one file, each run's records and each message stand. A position
+// counts records and messages in the order of time, even in a file that has the
+// newest first.
+#ifndef AUTOMETRIC_READER_TIMELINE_H
+#define AUTOMETRIC_READER_TIMELINE_H
+
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "reader/messages.h"
+
+namespace autometric::reader {
+
+class Run;
+
+using Position = std::int64_t;
+inline constexpr Position never = std::numeric_limits<Position>::min();
+
+// What a record shows about its run. Others, such as the leave and the end that
+// R's exit writes, do not show that it carried on.
+enum class Activity { tick, work, other };
+
+// One run's records in one file.
+struct Span {
+  const Run* run;
+  int label;
+  Position first, last;
+  Position tick_before_last;
+  // After this come only the closing records and a tick or two.
+  Position carried_on;
+  double last_clock_seconds;
+};
+
+struct PlacedMessage {
+  Message message;
+  Position position;
+  double clock_seconds;
+};
+
+class Timeline {
+ public:
+  struct Tick {
+    Position position;
+    std::int64_t time_us;
+  };
+
+  // Both ends are kept, because the file's direction shows only later.
+  struct Trace {
+    const Run* run = nullptr;
+    int label = no_label;
+    Position first = never, last = never;
+    Position first_work = never, last_work = never;
+    std::int64_t low_order = 0, high_order = 0;
+    std::int64_t low_us = 0, high_us = 0;
+    double first_clock_seconds = 0, last_clock_seconds = 0;
+    std::vector<Tick> first_ticks, last_ticks;
+  };
+
+  explicit Timeline(Text file) : file_(file) {}
+
+  Trace& new_trace() { return traces_.emplace_back(); }
+
+  // `order` rises from each record of a run to the next.
+  void add_record(Trace& trace, Activity sign, std::int64_t order,
+                  std::int64_t time_us, int label);
+  void add_text(std::string_view text);
+
+  Text file() const { return file_; }
+  std::vector<Span> spans() const;
+  std::vector<PlacedMessage> messages() const;
+
+ private:
+  // Messages of a kind that follow the same run's records and name the same
+  // job and task. Only so many of each group are kept.
+  using Group = std::tuple<const Trace*, Cause, std::string, int>;
+
+  void add_line(std::string_view line);
+  Position direction() const { return rises_ >= 0 ? 1 : -1; }
+
+  Text file_;
+  Position position_ = 0;
+  std::int64_t rises_ = 0;
+  // Time as the file's records show it to pass. It is made from each run's own
+  // steps, so the hosts' clocks need not agree.
+  double clock_seconds_ = 0;
+  std::deque<Trace> traces_;
+  const Trace* latest_ = nullptr;
+  std::map<Group, std::vector<PlacedMessage>> groups_;
+  Message* unfinished_ = nullptr;
+  std::string subject_job_;
+  bool is_binary_ = false;
+};
+
+// The most messages of one kind that are kept for a run.
+inline constexpr std::size_t max_messages = 16;
+
+}  // namespace autometric::reader
+
+#endif

@@ -1,0 +1,35 @@
+// Writes child records, within a budget so that a large tree cannot flood the
+// log.
+#ifndef AUTOMETRIC_RECORDER_CHILD_REPORTER_H
+#define AUTOMETRIC_RECORDER_CHILD_REPORTER_H
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "recorder/log_writer.h"
+#include "recorder/process_tree.h"
+#include "recorder/token_bucket.h"
+
+namespace autometric {
+
+class ChildReporter {
+ public:
+  ChildReporter(LogWriter& writer, std::int64_t cores);
+
+  // Every member gets a record when first seen. After that they take turns, and
+  // in a large tree those that have been idle wait a minute. Locks the journal.
+  void report(std::vector<Descendant>& members, std::int64_t now_ns);
+
+ private:
+  void write(Descendant& member);
+
+  LogWriter& writer_;
+  std::int64_t cores_;
+  TokenBucket allowance_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace autometric
+
+#endif

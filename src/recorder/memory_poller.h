@@ -1,0 +1,40 @@
+// Decides when to look at memory between ticks, and which looks to write. A
+// process cannot log its own kill, so the climb before it is the evidence.
+#ifndef AUTOMETRIC_RECORDER_MEMORY_POLLER_H
+#define AUTOMETRIC_RECORDER_MEMORY_POLLER_H
+
+#include <cstdint>
+
+#include "recorder/metric_math.h"
+#include "recorder/token_bucket.h"
+
+namespace autometric {
+
+class MemoryPoller {
+ public:
+  MemoryPoller(Metric limit_bytes, Metric poll_ns);
+
+  // How long memory can go unwatched. Nothing if there is no need to look.
+  Metric gap_ns(std::int64_t use_bytes) const;
+
+  // Whether to write a sample now.
+  bool is_news(std::int64_t use_bytes, std::int64_t now_ns);
+
+  void note_written(std::int64_t use_bytes, bool at_tick);
+
+ private:
+  bool has_retreated(std::int64_t use_bytes) const;
+  std::int64_t step_bytes(std::int64_t from_bytes) const;
+
+  Metric limit_bytes_;
+  Metric poll_ns_;
+  std::int64_t written_bytes_ = 0;
+  std::int64_t highest_bytes_ = 0;
+  bool may_warn_ = true;
+  TokenBucket repeats_;
+  TokenBucket retreats_;
+};
+
+}  // namespace autometric
+
+#endif

@@ -1,0 +1,99 @@
+// What a run is asked to record, and how it ended.
+#ifndef AUTOMETRIC_RECORDER_OPTIONS_H
+#define AUTOMETRIC_RECORDER_OPTIONS_H
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/platform.h"
+
+namespace autometric {
+
+struct Watched {
+  os::Pid pid = 0;
+  std::string name;
+};
+
+// The optional groups of figures in system records.
+struct MetricGroups {
+  bool system = false;
+  bool user = false;
+  bool gpu = false;
+  std::string interface_name;  // Empty: the hardware interfaces.
+  std::string user_name;       // Empty: the calling user.
+  std::string temporary_folder;
+
+  bool any() const { return system || user || gpu; }
+};
+
+struct Options {
+  std::string path;
+  std::vector<Watched> watched;
+  std::int64_t interval_ns = 1'000'000'000;
+
+  // The longest gap between looks at memory. Without it, the gap follows the
+  // headroom.
+  os::Metric poll_ns;
+
+  // Phase changes written a second, after a burst of 50 seconds' worth.
+  double phase_rate = 200;
+  MetricGroups metrics;
+
+  // Put before /proc and /sys when reading limits and the node's figures.
+  std::string root;
+
+  // "NAME=value" in the environment that the caller alone hands to its
+  // descendants, by which orphans among them are known.
+  std::string marker;
+
+  // For the runner. `launched` says that the main process is the caller's new
+  // child: its counters count from its birth, and the caller's other children
+  // (orphans that it adopts) belong to its tree.
+  bool launched = false;
+  std::string command;
+  std::string message;
+};
+
+struct Ending {
+  std::string_view how = "stop";
+  os::Metric exit_code;
+  os::Metric signal;
+  std::string_view last_error;
+
+  // Exact totals from a parent that has waited for the tree. The end record
+  // takes the larger of each and what was sampled.
+  os::Metric tree_cpu_ns;
+  os::Metric peak_bytes;
+
+  bool failed() const { return exit_code.value_or(0) != 0 || signal; }
+};
+
+// A run so far, or a finished one.
+struct Status {
+  bool active = false;
+  std::string run;
+  std::string path;
+  std::int64_t interval_ns = 0;
+  std::int64_t start_us = 0;
+  std::int64_t ticks = 0;
+  std::int64_t missed_ticks = 0;
+  std::int64_t samples = 0;  // Of the main process, while it lived.
+  std::int64_t records = 0;
+  std::int64_t dropped = 0;
+  std::int64_t folded = 0;
+  std::string error;  // Why the last dropped record was not written.
+  os::Metric thread_cpu_ns;
+
+  // Of the main process and its descendants.
+  os::Metric tree_cpu_ns;
+  os::Metric peak_bytes;
+  os::Metric mean_bytes;       // Weighted by time.
+  os::Metric peak_millicores;  // Between two ticks.
+  os::Metric oom_kills;
+};
+
+}  // namespace autometric
+
+#endif

@@ -1,0 +1,93 @@
+// One watched process, and the sample that describes it.
+#ifndef AUTOMETRIC_RECORDER_WATCHED_PROCESS_H
+#define AUTOMETRIC_RECORDER_WATCHED_PROCESS_H
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "os/process.h"
+#include "recorder/log_writer.h"
+#include "recorder/metric_math.h"
+#include "recorder/options.h"
+
+namespace autometric {
+
+using SampleNumbers = std::array<Metric, format::sample::fields>;
+
+class WatchedProcess {
+ public:
+  // Counters count from now, or `from_birth`.
+  WatchedProcess(const Watched& watched, os::Keep keep, bool from_birth);
+
+  // Reads CPU time and memory. `in_detail` adds the figures that cost more.
+  void look(std::int64_t now_ns, bool in_detail);
+
+  // The use of cores since the last sample. One that comes within `shortest_ns`
+  // measures from the one before, and is itself measured from only `at_tick`.
+  void measure_load(std::int64_t shortest_ns, std::int64_t cores, bool at_tick);
+
+  // Whether there is a sample to write: an exited process gets only one.
+  bool has_sample() const { return !is_silent_; }
+
+  // Of the last look: its own figures in `numbers`, beside the caller's.
+  void fill(SampleNumbers& numbers) const;
+
+  // While its descendants have `outlived` it, its last row is put off.
+  void write(LogWriter& writer, std::string_view phase, SampleNumbers numbers,
+             std::int64_t cores, bool outlived = false);
+
+  os::Process& process() { return process_; }
+  os::Pid pid() const { return pid_; }
+  bool is_open() const { return is_open_; }
+  bool has_exited() const { return has_exited_; }
+  bool from_birth() const { return from_birth_; }
+  std::int64_t looked_ns() const { return latest_.at_ns; }
+  Metric cpu_ns() const { return increase(first_cpu_ns_, latest_.cpu_ns); }
+  const os::Memory& memory() const { return memory_; }
+  Metric peak_bytes() const { return peak_bytes_; }
+
+ private:
+  struct Moment {
+    std::int64_t at_ns = 0;
+    Metric cpu_ns;
+  };
+
+  os::ProcessState open();
+  void read_detail();
+
+  os::Pid pid_;
+  os::Keep keep_;
+  bool from_birth_;
+  bool is_self_;
+  bool is_open_ = false;
+  bool has_exited_ = false;
+  bool is_finished_ = false;
+  bool is_silent_ = false;
+  bool detail_is_stale_ = true;
+  std::string escaped_name_;
+  os::Process process_;
+  Metric first_cpu_ns_;
+  Metric first_faults_;
+  Moment latest_;
+  Moment last_mark_;
+  Moment mark_before_;
+  Metric load_;  // In thousandths of a percent of one core.
+  os::Memory memory_;
+  os::Detail detail_;
+  Metric peak_bytes_;
+};
+
+// Nothing if the process has exited; infinite if the system does not tell.
+std::optional<double> process_age_seconds(os::Pid pid);
+
+// The main process is the caller if it is watched, else the first.
+std::size_t main_index(const std::vector<Watched>& watched);
+
+// In the order given, keeping as many descriptors as the job can spare.
+std::vector<WatchedProcess> open_subjects(const Options& options);
+
+}  // namespace autometric
+
+#endif

@@ -1,0 +1,140 @@
+#include "runner/run_outputs.h"
+
+#ifndef AUTOMETRIC_UNSUPPORTED
+
+#include "os/resource_limits.h"
+#include "os/self.h"
+#include "recorder/node_monitor.h"
+#include "recorder/scheduler.h"
+#include "runner/text.h"
+
+namespace autometric::runner {
+namespace {
+
+std::tm local_time() {
+  const std::time_t now = std::time(nullptr);
+  const std::tm* parts = std::localtime(&now);
+  return parts != nullptr ? *parts : std::tm{};
+}
+
+// A misspelt user or interface would otherwise cost a long job its whole log.
+void check_names(Options options) {
+  MetricGroups& metrics = options.metrics;
+  if (metrics.user_name.empty() && metrics.interface_name.empty()) return;
+  metrics.gpu = false;
+  try {
+    const NodeMonitor monitor(options);
+  } catch (const std::runtime_error& error) {
+    throw UsageError(on_one_line(error.what()));
+  }
+}
+
+void add_gpu_details(std::vector<os::GpuModel>& listed) {
+  os::Gpus driver;
+  std::vector<os::GpuModel> models = driver.models();
+  driver.close();
+  if (!models.empty()) listed = std::move(models);
+}
+
+}  // namespace
+
+RunOutputs::RunOutputs(const Settings& settings, const std::string& name,
+                       os::Pid pid)
+    : settings_(settings) {
+  check_names(settings.options);
+  report_.name = settings.name.empty() ? name : settings.name;
+  report_.limits = os::ResourceLimits(pid, "").limits();
+  Words warnings;
+  files_ = create_files(
+      settings, {local_time(), os::own_pid(), report_.limits.host}, warnings);
+  for (const std::string& warning : warnings) warn(warning);
+  describe_setting();
+}
+
+void RunOutputs::describe_setting() {
+  report_.command = settings_.command;
+  report_.message = settings_.options.message;
+  report_.folder = working_folder();
+  report_.user = user_name();
+  report_.system = system_name();
+  report_.gpus = listed_gpus();
+  report_.paths = files_.paths;
+  for (const char* name : scheduler_variables()) {
+    const std::string value = os::environment(name);
+    if (!value.empty()) report_.variables.emplace_back(name, value);
+  }
+}
+
+bool RunOutputs::start(std::vector<Watched> watched, bool launched) {
+  Options options = settings_.options;
+  options.path = files_.paths.log;
+  options.watched = std::move(watched);
+  options.launched = launched;
+  options.command = shell_line(settings_.command);
+  options.metrics.temporary_folder = temporary_folder();
+  opened_ns_ = os::steady_ns();
+  report_.start_us = os::wall_us();
+  try {
+    recorder_.start(options);
+    report_.run = recorder_.status().run;
+  } catch (const std::exception& error) {
+    warn(std::string("nothing is logged: ") + error.what());
+    report_.paths.log.clear();
+  }
+  // What is known so far outlasts a runner that is killed.
+  write_info();
+  return recorder_.active();
+}
+
+void RunOutputs::start_clock() {
+  report_.start_us = os::wall_us();
+  started_ns_ = os::steady_ns();
+}
+
+void RunOutputs::stop_clock() {
+  report_.wall_ns = os::steady_ns() - started_ns_;
+}
+
+void RunOutputs::finish(const Ending& ending) {
+  recorder_.stop(ending);
+  const Status status = recorder_.status();
+  report_.add_figures(ending, status,
+                      started_ns_ - opened_ns_ + report_.wall_ns.value_or(0));
+  if (settings_.command.empty() && settings_.pids.empty()) {
+    report_.forget_process();
+  }
+  report_.signal_name = signal_name(ending.signal.value_or(0));
+  if (settings_.options.metrics.gpu) add_gpu_details(report_.gpus);
+  if (status.dropped > 0) {
+    warn("records missing from the log: " + std::to_string(status.dropped) +
+         " (" + status.error + ")");
+  }
+  write_info();
+}
+
+void RunOutputs::write_info() {
+  if (!files_.info.is_open()) return;
+  if (const int error = files_.info.replace_content(info_json(report_))) {
+    warn("cannot write " + in_quotes(files_.paths.info) + ": " +
+         describe_error(error));
+    files_.info.close();
+  }
+}
+
+// log_run() raises the warnings in R instead.
+void RunOutputs::warn(const std::string& warning) {
+  if (warning.empty()) return;
+  warnings_.push_back(warning);
+  if (settings_.tethered) return;
+  write_all(standard_handle(Standard::err),
+            "autometric: " + on_one_line(warning) + "\n");
+}
+
+void RunOutputs::print_summary() const {
+  if (settings_.quiet) return;
+  write_all(standard_handle(Standard::err), summary_text(report_));
+}
+
+}  // namespace autometric::runner
+
+#endif

@@ -1,0 +1,56 @@
+// Everything that the runner writes about one run. No failure here stops the
+// command: each becomes a warning.
+#ifndef AUTOMETRIC_RUNNER_RUN_OUTPUTS_H
+#define AUTOMETRIC_RUNNER_RUN_OUTPUTS_H
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "recorder/recorder.h"
+#include "runner/files.h"
+#include "runner/report.h"
+#include "runner/settings.h"
+
+namespace autometric::runner {
+
+class RunOutputs {
+ public:
+  // Creates the files. `pid` is the process whose limits are reported. Throws
+  // UsageError.
+  RunOutputs(const Settings& settings, const std::string& name, os::Pid pid);
+
+  Files& files() { return files_; }
+  const Report& report() const { return report_; }
+  const Words& warnings() const { return warnings_; }
+
+  // False if nothing is being recorded.
+  bool start(std::vector<Watched> watched, bool launched);
+  void set_phase(std::string_view label) { recorder_.set_phase(label); }
+
+  // The time between these two is the command's.
+  void start_clock();
+  void stop_clock();
+
+  // Ends the log and completes the info file.
+  void finish(const Ending& ending);
+
+  void warn(const std::string& warning);
+  void print_summary() const;
+
+ private:
+  void describe_setting();
+  void write_info();
+
+  const Settings& settings_;
+  Files files_;
+  Recorder recorder_;
+  Report report_;
+  Words warnings_;
+  std::int64_t opened_ns_ = 0;
+  std::int64_t started_ns_ = 0;
+};
+
+}  // namespace autometric::runner
+
+#endif
