@@ -43,7 +43,35 @@ describe <- function(value) {
 
 # Users' text for a message: in quotes, with control characters made visible.
 quoted <- function(text) {
-  encodeString(text, quote = "\"")
+  printable(encodeString(text, quote = "\""))
+}
+
+# As bytes of UTF-8: the control characters, and the invisible ones that reorder
+# or break a line. Joiners stay, since some scripts are spelled with them.
+unprintable_pattern <- paste(
+  "[\\x01-\\x1f\\x7f]", "\\xc2[\\x80-\\x9f]", "\\xd8\\x9c",
+  "\\xe2\\x80[\\x8b\\x8e\\x8f\\xa8-\\xae]", "\\xe2\\x81[\\xa0-\\xaf]",
+  "\\xef\\xbb\\xbf",
+  sep = "|"
+)
+
+# Users' text on one line, unable to steer a terminal: tabs and line ends become
+# spaces, and other unprintable characters are spelled as in <U+202E>.
+printable <- function(text) {
+  odd <- which(grepl(unprintable_pattern, text, perl = TRUE, useBytes = TRUE))
+  odd <- odd[validUTF8(text[odd])]
+  text[odd] <- vapply(text[odd], USE.NAMES = FALSE, function(one) {
+    codes <- utf8ToInt(one)
+    codes[codes %in% 9:13] <- 32L
+    characters <- intToUtf8(codes, multiple = TRUE)
+    spell <- grepl(
+      unprintable_pattern, characters,
+      perl = TRUE, useBytes = TRUE
+    )
+    characters[spell] <- sprintf("<U+%04X>", codes[spell])
+    paste(characters, collapse = "")
+  }, character(1L))
+  text
 }
 
 need_package <- function(packages, purpose) {

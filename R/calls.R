@@ -1,0 +1,77 @@
+# Call stacks as text: frames from the outermost, joined by " > ". The functions
+# here reduce a stack to the frames that its user would recognise.
+
+frame_separator <- " > "
+
+# Functions that only pass a call on.
+forwarding_frames <- c(
+  "tryCatch", "tryCatchList", "tryCatchOne", "doTryCatch", "try",
+  "withCallingHandlers", "withRestarts", "withOneRestart", "doWithOneRestart",
+  "withRestartList", "withVisible", "suppressWarnings", "suppressMessages",
+  "suppressPackageStartupMessages", "allowInterrupts", "suspendInterrupts",
+  "eval", "evalq", "eval.parent", "local", "force", "forceAndCall", "do.call",
+  "source", "sys.source", "standardGeneric", ".local", "NextMethod", "Recall",
+  "FUN", "<Anonymous>", "eval_bare", "eval_tidy", "with_indexed_errors",
+  "call_with_cleanup", "map_", ".f", "...future.FUN", "...furrr_fn",
+  "with_dir", "with_options", "with_seed", "with_envvar", "with_timeout"
+)
+
+# From one of these inwards, R is reporting an error.
+error_frames <- c(".handleSimpleError", "stop", "signalCondition")
+
+# Where an engine hands over to the task. The frames around one are the engine's.
+task_frames <- c(
+  "sendMaster", "workCommand", "evalFuture", "evalFutureInternal",
+  "eval_mirai", "crew_eval", "build_run_expr", "work_chunk", "evalWrapper",
+  ".workerLapply_impl", "BPFUN", "execJob.Job", "eval_with_user_handlers",
+  "test_code"
+)
+
+# What a user calls to fork. A fork's stack still shows the way there.
+forking_frames <- c(
+  "mclapply", "mcmapply", "mcMap", "pvec", "mcparallel", "%dopar%", "bplapply",
+  "bpmapply", "future", "future_lapply", "future_map", "makeForkCluster"
+)
+
+split_calls <- function(call) {
+  strsplit(call, frame_separator, fixed = TRUE)
+}
+
+join_frames <- function(frames) {
+  vapply(frames, paste, character(1L), collapse = frame_separator)
+}
+
+# Each stack without the frames of engines, of R's plumbing and of this package.
+user_calls <- function(call) {
+  distinct <- unique(call[!is.na(call)])
+  frames <- lapply(split_calls(distinct), function(x) x[is_user_frame(x)])
+  join_frames(frames)[match(call, distinct)]
+}
+
+# For the frames of one stack.
+is_user_frame <- function(frames) {
+  name <- sub("^[[:alnum:].]+:::?", "", frames)
+  keep <- !name %in% forwarding_frames & !is_own_frame(frames, name) &
+    cumsum(name %in% error_frames) == 0L & !is_engine_frame(name)
+  # A method adds nothing to its generic, nor a recursive call to the first.
+  kept <- name[keep]
+  caller <- c("", kept)[seq_along(kept)]
+  is_method <- nzchar(caller) & startsWith(kept, paste0(caller, "."))
+  keep[keep] <- kept != caller & !is_method
+  keep
+}
+
+is_own_frame <- function(frames, name) {
+  own <- c("log_phase", "log_measure", "log_expect", "log_stop", "measure_code")
+  startsWith(frames, "autometric::") | name %in% own
+}
+
+is_engine_frame <- function(name) {
+  position <- seq_along(name)
+  handover <- max(0L, position[name %in% task_frames])
+  # Engines loop over a chunk of elements with these.
+  passing <- name %in% c(forwarding_frames, "lapply", "mapply", ".mapply")
+  first_own <- min(length(name) + 1L, position[position > handover & !passing])
+  fork <- position[position < handover & name %in% forking_frames]
+  handover > 0L & position < first_own & position > c(fork, 0L)[1L]
+}
