@@ -29,6 +29,7 @@ run_columns <- function(runs, fields) {
   runs[names(number_fields)] <- Map(number, names(number_fields), number_fields)
   runs$format <- ifelse(runs$original, "original", "autometric")
   runs$fork[!runs$original & is.na(runs$fork) & !is.na(runs$host)] <- 0
+  runs$records_end <- !runs$original
   runs$original <- NULL
   runs
 }
