@@ -42,13 +42,25 @@
 #' path <- system.file("extdata", "killed.log", package = "autometric")
 #' log_diagnose(path)
 #' log_diagnose(path)[c("verdict", "phase", "peak", "memory_limit")]
-log_diagnose <- function(x) {
-  log <- as_log(x, tables = c("samples", "phases", "messages"), thin = 100L)
+log_diagnose <- function(x, by = c("run", "phase")) {
+  log <- as_log(x, thin = 100L)
+  diagnosis <- diagnose_runs(log)
+  structure(
+    diagnosis[seq_len(match("faults", names(diagnosis)))],
+    class = c("autometric_diagnosis", "data.frame"),
+    # For printing, by run, since rows may be taken away or reordered.
+    survivors = diagnosis$run[!diagnosis$died]
+  )
+}
+
+diagnose_runs <- function(log) {
   facts <- gather_facts(log)
   ruling <- judge(facts)
-  group_peak <- replace(facts$most_use, ruling$verdict != "out of memory", NA)
+  short <- ruling$verdict == "out of memory"
   orderly <- ruling$verdict %in% c("finished", "ended idle")
-  diagnosis <- new_frame(list(
+  none <- function(value) rep(value, length(short))
+  lost <- ifelse(short, 0, pmax(facts$oom_kills, 0, na.rm = TRUE))
+  new_frame(list(
     run = facts$run,
     name = facts$name,
     host = facts$host,
@@ -56,17 +68,33 @@ log_diagnose <- function(x) {
     verdict = ruling$verdict,
     certain = ruling$certain,
     phase = replace(facts$phase, orderly, NA),
-    peak = pmax(facts$peak, group_peak, na.rm = TRUE),
+    peak = pmax(facts$peak, replace(facts$most_use, !short, NA), na.rm = TRUE),
     memory_limit = facts$memory_limit,
     oom_kills = facts$oom_kills,
-    evidence = paste0(ruling$evidence, caveats(facts, ruling$verdict))
+    evidence = paste0(ruling$evidence, caveats(facts, ruling$verdict)),
+    array_task = facts$array_task,
+    signal = exit_status_meaning(facts$exit_code, facts$signal)$signal,
+    error = none(NA_character_),
+    call = none(NA_character_),
+    faults = as.integer(lost),
+    died = is_death(ruling$verdict, facts$tells_end),
+    who = label_runs(log),
+    resource = replace(none(NA_character_), short, "memory"),
+    lost_children = as.integer(lost),
+    refused_bytes = none(NA_real_),
+    reported_use = none(NA_real_),
+    reported_limit = none(NA_real_),
+    waiting_seconds = none(NA_real_)
   ))
-  structure(
-    diagnosis,
-    class = c("autometric_diagnosis", "data.frame"),
-    # For printing, by run, since rows may be taken away or reordered.
-    survivors = diagnosis$run[!is_death(ruling$verdict, facts$tells_end)]
-  )
+}
+
+# One sentence for each row of diagnose_runs().
+diagnosis_sentence <- function(diagnosis) {
+  phase <- diagnosis$phase
+  paste0(
+    diagnosis$who, " ", verdict_verbs[diagnosis$verdict],
+    ifelse(phase %in% c(NA, default_phase), "", paste(" in", phase)), "."
+  )[seq_along(phase)]
 }
 
 # What a reader should know beside any verdict.
