@@ -90,7 +90,7 @@ merge_stays <- function(stays, range, least, fold_gap) {
 }
 
 band_labels <- function(bands) {
-  label <- valid_text(phase_label(bands$phase))
+  label <- valid_text(plot_phase_label(bands$phase))
   nested <- bands$depth > 1L
   label[nested] <- sub("^.*/(.)", "\\1", label[nested])
   many <- bands$count > 1

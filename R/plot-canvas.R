@@ -70,7 +70,7 @@ valid_text <- function(text) {
   iconv(enc2utf8(as.character(text)), "UTF-8", "UTF-8", sub = "?")
 }
 
-phase_label <- function(phase) {
+plot_phase_label <- function(phase) {
   phase[phase %in% default_phase] <- "(no phase)"
   phase[phase %in% overflow_phase] <- "(other phases)"
   phase

@@ -86,7 +86,7 @@ draw_strip <- function(canvas, scene, data, x, top) {
   keys <- bands$colour %in% band_colours & !bands$phase %in% bands$phase[named]
   keys <- bands[keys & !duplicated(bands$phase), ]
   colour <- tint(keys$colour, 0.75)
-  draw_key_rows(canvas, x, top, phase_label(keys$phase), colour, dash = 0L)
+  draw_key_rows(canvas, x, top, plot_phase_label(keys$phase), colour, dash = 0L)
 }
 
 draw_panel <- function(canvas, scene, data, index, x, y) {

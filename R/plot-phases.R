@@ -100,7 +100,7 @@ draw_phases <- function(canvas, scene, data, main) {
 # Draws the columns of names, counts and totals, and gives where they end.
 draw_phase_names <- function(canvas, phases, y, header) {
   line <- canvas$line
-  names <- phase_label(phases$phase)
+  names <- plot_phase_label(phases$phase)
   width <- min(max(text_width(names, cex = 0.9)), 0.26 * canvas$width)
   put_text(line / 2, y, fit_text(names, width, cex = 0.9), cex = 0.9)
   right <- line / 2 + width

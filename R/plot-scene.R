@@ -90,12 +90,12 @@ judge_runs <- function(log) {
   row <- match(runs$run, diagnosis$run)
   runs[findings] <- take_rows(as.list(diagnosis)[findings], row)
   runs$died <- died(log, diagnosis)
-  runs$label <- run_labels(runs)
+  runs$label <- scene_labels(runs)
   take_rows(runs, order(!runs$died, runs$start))
 }
 
 # The shortest description that tells the runs apart.
-run_labels <- function(runs) {
+scene_labels <- function(runs) {
   label <- valid_text(runs$name)
   unnamed <- is.na(label) | !nzchar(label)
   known_as <- ifelse(is.na(runs$pid), runs$run, paste("pid", runs$pid))

@@ -76,7 +76,7 @@ increments <- function(x) {
 # A counter's rate over the time up to each reading. Readings between ticks are
 # passed over: the kernel counts in steps, so short gaps give wild rates. A
 # counter that falls gives no rate.
-counter_rate <- function(series, start, interval) {
+series_rate <- function(series, start, interval) {
   time <- series$time
   value <- series$value
   if (length(time) > 0L && !is.na(interval)) {

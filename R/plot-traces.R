@@ -89,7 +89,7 @@ missed_peaks <- function(trace, resident) {
 }
 
 trace_rate <- function(trace, column) {
-  counter_rate(sampled(trace, column), trace$run$from, trace$run$interval)
+  series_rate(sampled(trace, column), trace$run$from, trace$run$interval)
 }
 
 own_cores <- function(trace) {

@@ -56,7 +56,7 @@ run_chart <- function(scene, panels) {
     bands = new_frame(list(
       from = round(bands$from, 6L), to = round(bands$to, 6L), row = bands$row,
       label = bands$label,
-      phase = valid_text(fill_in(phase_label(bands$phase), bands$label)),
+      phase = valid_text(fill_in(plot_phase_label(bands$phase), bands$label)),
       colour = tint(bands$colour, 0.75), shade = tint(bands$colour, 0.17)
     )),
     panels = lapply(seq_len(nrow(data$panels)), panel_chart, data, scene$range)

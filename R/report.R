@@ -227,7 +227,7 @@ report_leaks <- function(log) {
     return(NULL)
   }
   columns <- list(
-    Phase = html_text(phase_label(leaks$phase)),
+    Phase = html_text(plot_phase_label(leaks$phase)),
     Finding = paste0(ifelse(leaks$certain, "", "possible "), leaks$kind),
     Size = format_bytes(leaks$bytes), Evidence = html_text(leaks$evidence)
   )
@@ -244,7 +244,7 @@ report_phases <- function(log, most = 500L) {
   figures <- lapply(layout$cells, function(x) x$format(shown[[x$from]]))
   names(figures) <- sub("^(.)", "\\U\\1", names(figures), perl = TRUE)
   names(figures) <- sub("cpu", "CPU", names(figures), ignore.case = TRUE)
-  columns <- c(list(Phase = html_text(phase_label(shown$phase))), figures)
+  columns <- c(list(Phase = html_text(plot_phase_label(shown$phase))), figures)
   c(
     html_table("phases", columns, c("name", rep("number", length(figures)))),
     html_note(c(

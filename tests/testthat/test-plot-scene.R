@@ -35,7 +35,7 @@ test_that("labels tell runs of one name apart", {
     run = c("a", "b", "c", "d", "e"), name = c("w", "w", "w", "x", NA),
     pid = c(1L, 2L, 2L, 3L, 4L)
   ))
-  expect_identical(run_labels(runs), c("w 1", "w 2 b", "w 2 c", "x", "pid 4"))
+  expect_identical(scene_labels(runs), c("w 1", "w 2 b", "w 2 c", "x", "pid 4"))
 })
 
 test_that("a range is seconds, a difftime or a date-time", {

@@ -39,14 +39,14 @@ test_that("a series is sorted and has no missing points", {
 test_that("rates start at the run's start and skip a counter that falls", {
   counter <- as_series(1:4, c(2, 3, 1, 5))
   expect_equal(
-    counter_rate(counter, start = 0, interval = 1),
+    series_rate(counter, start = 0, interval = 1),
     list(time = c(0, 1, 2, 4), value = c(2, 2, 1, 4))
   )
-  later <- counter_rate(as_series(101:102, c(500, 501)), 0, 1)
+  later <- series_rate(as_series(101:102, c(500, 501)), 0, 1)
   expect_equal(later, list(time = c(101, 102), value = c(1, 1)))
 })
 
 test_that("readings between ticks give no wild rates", {
   counter <- as_series(c(1, 1.002, 1.5, 2, 2.001), c(1, 1.01, 1.5, 2, 2.01))
-  expect_equal(counter_rate(counter, 0, 1)$value, c(1, 1, 1))
+  expect_equal(series_rate(counter, 0, 1)$value, c(1, 1, 1))
 })
