@@ -4,15 +4,17 @@
 #   make -f tests/core/Makefile test OUT=build/asan FLAGS=-fsanitize=address
 #
 # ONLY narrows `test` to the files whose names contain it. APART=1 compiles
-# each source on its own, which shows the includes that it lacks.
+# each source on its own, which shows the includes that it lacks. DOCTEST
+# is the folder of doctest.h (Debian's doctest-dev).
 OUT ?= build/core
 FLAGS ?= -O1 -g
 LIBS ?= -pthread -ldl
 LINK ?= $(CXX)
 EXE ?=
 ONLY ?=
+DOCTEST ?= /usr/include/doctest
 
-strict := -std=c++17 -Wall -Wextra -Werror -Isrc
+strict := -std=c++17 -Wall -Wextra -Werror -Isrc -isystem $(DOCTEST)
 objects = $(patsubst %.cpp,$(OUT)/%.o,$(wildcard $(1)))
 main := $(OUT)/src/runner/main.o
 units := $(filter-out %_bindings.o,$(call objects,src/units/*.cpp))
@@ -36,6 +38,9 @@ $(OUT)/core-tests$(EXE): $(support) $(tests) $(OUT)/libcore.a
 
 $(OUT)/autometric-run$(EXE): $(main) $(OUT)/libcore.a
 	$(LINK) $(FLAGS) $^ $(LIBS) -o $@
+
+# doctest itself is most of this file, and gains nothing from optimization.
+$(OUT)/tests/core/check.o: override FLAGS += -O0
 
 $(OUT)/%.o: %.cpp
 	@mkdir -p $(@D)

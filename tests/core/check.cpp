@@ -1,26 +1,18 @@
+#define DOCTEST_CONFIG_IMPLEMENT
 #include "check.h"
 
-#include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <map>
 #include <random>
-#include <stdexcept>
 #include <thread>
-#include <vector>
 
 namespace check {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::map<std::string, void (*)()>& tests() {
-  static std::map<std::string, void (*)()> all;
-  return all;
-}
 
 std::map<std::string, int (*)()>& helpers() {
   static std::map<std::string, int (*)()> all;
@@ -32,47 +24,13 @@ std::string& program() {
   return path;
 }
 
-int run_tests(const std::vector<std::string>& wanted) {
-  int passed = 0;
-  int failed = 0;
-  for (const auto& test : tests()) {
-    const auto matches = [&](const std::string& part) {
-      return test.first.find(part) != std::string::npos;
-    };
-    if (!wanted.empty() &&
-        std::none_of(wanted.begin(), wanted.end(), matches)) {
-      continue;
-    }
-    try {
-      test.second();
-      ++passed;
-    } catch (const std::exception& error) {
-      std::printf("FAILED %s: %s\n", test.first.c_str(), error.what());
-      std::fflush(stdout);
-      ++failed;
-    }
-  }
-  std::printf("core: %d passed, %d failed\n", passed, failed);
-  return failed == 0 && passed > 0 ? 0 : 1;
-}
-
 }  // namespace
-
-bool add_test(const char* name, void (*body)()) noexcept {
-  return tests().emplace(name, body).second;
-}
 
 bool add_helper(const char* name, int (*body)()) noexcept {
   return helpers().emplace(name, body).second;
 }
 
 const std::string& program_path() { return program(); }
-
-void expect(bool holds, const char* text, const char* file, int line) {
-  if (holds) return;
-  throw std::runtime_error(std::string(file) + ":" + std::to_string(line) +
-                           ": " + text);
-}
 
 bool eventually(const std::function<bool()>& condition) {
   using Clock = std::chrono::steady_clock;
@@ -112,14 +70,13 @@ std::string Scratch::read(const std::string& name) const {
 
 }  // namespace check
 
-int main(int argc, char** argv) try {
+// NOLINTNEXTLINE(bugprone-exception-escape)
+int main(int argc, char** argv) {
   check::program() = argv[0];
-  const std::vector<std::string> arguments(argv + 1, argv + argc);
-  if (arguments.size() == 2 && arguments[0] == "--helper") {
-    return check::helpers().at(arguments[1])();
+  doctest::Context context(argc, argv);
+  if (argc == 3 && std::string(argv[1]) == "--helper") {
+    context.setAsDefaultForAssertsOutOfTestCases();
+    return check::helpers().at(argv[2])();
   }
-  return check::run_tests(arguments);
-} catch (const std::exception& error) {
-  std::printf("%s\n", error.what());
-  return 2;
+  return context.run();
 }

@@ -1,16 +1,20 @@
-// A small test harness, so that the core builds without R or any library: under
-// sanitizers, and for Windows. `core-tests NAME...` runs the tests whose names
-// contain one of the NAMEs.
+// What the core's tests share, on top of doctest. They build without R, so that
+// they run under sanitizers and under Wine. `core-tests -tc='*NAME*'` runs some.
 #ifndef AUTOMETRIC_TESTS_CHECK_H
 #define AUTOMETRIC_TESTS_CHECK_H
+
+// These assertions compile fastest, and also work in a HELPER. The tests
+// install signal handlers of their own.
+#define DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+#define DOCTEST_CONFIG_NO_SHORT_MACRO_NAMES
+#define DOCTEST_CONFIG_NO_POSIX_SIGNALS
+#define DOCTEST_CONFIG_NO_WINDOWS_SEH
+#include <doctest.h>
 
 #include <functional>
 #include <string>
 
 namespace check {
-
-bool add_test(const char* name, void (*body)()) noexcept;
-void expect(bool holds, const char* text, const char* file, int line);
 
 // Registers what `core-tests --helper NAME` does, for tests that need another
 // process. Its result is the exit code.
@@ -41,19 +45,18 @@ class Scratch {
 
 }  // namespace check
 
-#define TEST(name)                                                 \
-  static void name();                                              \
-  static const bool name##_added = check::add_test(#name, (name)); \
-  static void name()
+#define TEST(name) DOCTEST_TEST_CASE(#name)
+
+// Reported as skipped where the condition holds.
+#define TEST_UNLESS(condition, name) \
+  DOCTEST_TEST_CASE(#name* doctest::skip(condition))
 
 #define HELPER(name)                                                 \
   static int name();                                                 \
   static const bool name##_added = check::add_helper(#name, (name)); \
   static int name()
 
-// A failure ends the test.
-#define CHECK(...)                                                      \
-  check::expect(static_cast<bool>(__VA_ARGS__), #__VA_ARGS__, __FILE__, \
-                __LINE__)
+// A failure ends the test. The cast admits && and std::optional.
+#define CHECK(...) DOCTEST_REQUIRE_UNARY(static_cast<bool>(__VA_ARGS__))
 
 #endif

@@ -54,8 +54,7 @@ TEST(os_process_counts_its_own_cpu) {
   CHECK(grew_by(before, self.cpu_ns(), 170 * ms, 300 * ms));
 }
 
-TEST(os_process_counts_the_cpu_of_another) {
-  if (check::under_wine()) return;
+TEST_UNLESS(check::under_wine(), os_process_counts_the_cpu_of_another) {
   check::Worker worker;
   Process process;
   CHECK(process.open(worker.pid(), Keep::nothing) == ProcessState::alive);
@@ -112,8 +111,7 @@ TEST(os_process_counts_threads) {
 }
 
 // Beside the program, because the temporary folder may be in memory.
-TEST(os_process_counts_bytes_written) {
-  if (check::under_wine()) return;
+TEST_UNLESS(check::under_wine(), os_process_counts_bytes_written) {
   check::Worker worker;
   Process process;
   CHECK(process.open(worker.pid(), Keep::all) == ProcessState::alive);
