@@ -2,9 +2,8 @@
 
 # The table of runs, with each one's `memory`, `busy` cores and `seconds`, and
 # the limit that killed it, if one did.
-run_needs <- function(log, samples) {
+run_needs <- function(log, diagnosis, samples) {
   runs <- log$runs
-  diagnosis <- log_diagnose(log)
   diagnosis <- take_rows(diagnosis, match(runs$run, diagnosis$run))
   verdict <- diagnosis$verdict
   by_run <- list(id = match(samples$run, runs$run), size = nrow(runs))

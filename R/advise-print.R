@@ -164,3 +164,21 @@ directives <- list(
     )
   }
 )
+
+# The lines to paste into a job script, for the first row of `advice`.
+advice_directives <- function(advice, scheduler = NULL) {
+  scheduler <- scheduler %||% fill_in(advice$scheduler[1L], "slurm")
+  lines <- directives[[scheduler]](
+    ceiling(advice$memory[1L] / mebibyte), advice$cores[1L],
+    ceiling(advice$seconds[1L] / 60)
+  )$lines
+  lines[!grepl("NA", lines, fixed = TRUE)]
+}
+
+# One sentence for each row of `advice`.
+advice_sentence <- function(advice) {
+  sprintf(
+    "Request %s%s of memory.", ifelse(advice$lower_bound, "at least ", ""),
+    vapply(advice$memory, format_binary, "")
+  )
+}

@@ -55,8 +55,12 @@ log_advise <- function(x, margin = 0.2, scheduler = NULL, ...) {
     scheduler <- check_choice(scheduler, names(directives), several = TRUE)
   }
   log <- as_thin_log(x, ...)
+  advise_from(log, log_diagnose(log), margin, scheduler)
+}
+
+advise_from <- function(log, diagnosis, margin = 0.2, scheduler = NULL, ...) {
   samples <- tree_samples(log)
-  runs <- run_needs(log, samples)
+  runs <- run_needs(log, diagnosis, samples)
   jobs <- job_needs(runs)
   cores <- max(ceiling(largest(jobs$cores) - core_slack), 1)
   delay <- group_max(run_delays(samples, runs$run, cores), jobs$groups)

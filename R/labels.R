@@ -1,17 +1,20 @@
-# Phase labels: rolling them up, and which encloses which.
+# Phase labels: how they print, which are of one kind, and which encloses which.
 
-# targets names a branch <name>_<16 hex digits> (8 in its older versions).
-without_branches <- function(labels) {
-  gsub("(?<=.)_([0-9a-f]{16}|[0-9a-f]{8})(?=/|$)", "", labels, perl = TRUE)
+phase_label <- function(phase) {
+  phase[phase %in% default_phase] <- "(no phase)"
+  phase[phase %in% overflow_phase] <- "(other phases)"
+  phase
 }
 
-without_prefixes <- function(labels) {
-  sub("^(prepare|conclude): (?=.)", "", labels, perl = TRUE)
+# `labels` as the `rollup` argument of log_summary() merges them. Pass all the
+# labels at once: whether a suffix is a hash can depend on the others.
+roll_labels <- function(labels, rollup = TRUE) {
+  as_rollup(rollup)(labels)
 }
 
 # Turns the `rollup` argument into a function from labels to labels. `built_in`
 # is what TRUE stands for.
-as_rollup <- function(rollup, built_in) {
+as_rollup <- function(rollup, built_in = task_kind) {
   if (isFALSE(rollup)) {
     return(identity)
   }
@@ -25,7 +28,7 @@ as_rollup <- function(rollup, built_in) {
     must <- "TRUE, FALSE, a valid regular expression or a function"
     raise_argument("rollup", must, rollup)
   }
-  function(labels) roll_labels(labels, rule)
+  function(labels) apply_rollup(labels, rule)
 }
 
 is_pattern <- function(x) {
@@ -36,7 +39,7 @@ is_pattern <- function(x) {
   )
 }
 
-roll_labels <- function(labels, rule) {
+apply_rollup <- function(labels, rule) {
   distinct <- setdiff(labels, c(NA, default_phase, overflow_phase))
   if (length(distinct) == 0L) {
     return(labels)
@@ -53,7 +56,47 @@ roll_labels <- function(labels, rule) {
   fill_in(unname(rolled)[match(labels, distinct)], labels)
 }
 
-# For each stay, the row of a stay with the label that encloses it in its run,
+task_kind <- function(labels) {
+  without_branches(without_prefixes(labels))
+}
+
+# targets brackets each target with the phases "prepare: " and "conclude: ".
+without_prefixes <- function(labels) {
+  gsub("(^|/)(prepare|conclude): (?=.)", "\\1", labels, perl = TRUE)
+}
+
+# Drops what tells the tasks of one kind apart: the element in log_auto()'s
+# fit[3] or fit["a"], and the hash in targets' fit_<hash>.
+without_branches <- function(labels) {
+  element <- r"{(?<=[^/])\[("(\\.|[^"\\])*"|[0-9][-0-9:,. ]*)\](?=/|$)}"
+  without_hashes(gsub(element, "", labels, perl = TRUE))
+}
+
+# A hash has 16 hex digits, or 8 in older versions of targets. One in 43 of the
+# shorter ones has no letter, and so looks like a date or an id. It counts as a
+# hash only if at least half of the suffixes of that name have a letter.
+without_hashes <- function(labels) {
+  suffix <- "(?<=.)_([0-9a-f]{16}|[0-9a-f]{8})$"
+  levels <- strsplit(labels, "/", fixed = TRUE)
+  names <- unique(unlist(levels))
+  names <- names[grepl(suffix, names, perl = TRUE)]
+  if (length(names) == 0L) {
+    return(labels)
+  }
+  stems <- sub(suffix, "", names, perl = TRUE)
+  lettered <- !grepl("_[0-9]+$", names)
+  siblings <- new_groups(list(stems, nchar(names)))
+  votes <- group_sum(2 * lettered - 1, siblings)[siblings$id]
+  hashed <- lettered | votes >= 0
+  drop <- function(x) fill_in(stems[hashed][match(x, names[hashed])], x)
+
+  nested <- which(lengths(levels) > 1L)
+  owner <- rep(seq_along(nested), lengths(levels[nested]))
+  parts <- split(drop(as.character(unlist(levels[nested]))), owner)
+  replace(drop(labels), nested, vapply(parts, paste, "", collapse = "/"))
+}
+
+# For each call, the row of a call with the label that encloses it in its run,
 # or NA. A level's own label can hold slashes, so each prefix is tried, longest
 # first, against the labels one level up.
 enclosing_rows <- function(phases) {
@@ -85,7 +128,7 @@ enclose_modules <- function(parent, phases) {
   replace(parent, modules, event)
 }
 
-# Whether each stay lies within another of its own group, at any distance.
+# Whether each call lies within another of its own group, at any distance.
 within_own_group <- function(parent, id) {
   within <- logical(length(id))
   above <- parent
@@ -96,9 +139,9 @@ within_own_group <- function(parent, id) {
   within
 }
 
-# Whether each stay is one that a fork was born in and never left. It belongs to
+# Whether each call is one that a fork was born in and never left. It belongs to
 # the parent, which is the one that will end it. A fork that is born outside any
-# phase begins with a stay in __DEFAULT__ instead.
+# phase begins with a call in __DEFAULT__ instead.
 is_inherited <- function(log) {
   phases <- log$phases
   run <- match(phases$run, log$runs$run)

@@ -106,23 +106,3 @@ value_layout <- function() {
     empty = "No values. Record some with log_value()."
   )
 }
-
-format_name <- function(text) {
-  fill_in(format_label(text), "-")
-}
-
-format_figure <- function(x) {
-  text <- vapply(x, format, "", digits = 4, decimal.mark = ".", scientific = 4)
-  replace(text, is.na(x), "-")
-}
-
-# The lines of a table with a heading, from a named list of columns of text.
-format_columns <- function(columns, left) {
-  padded <- Map(
-    function(heading, text, left) {
-      format(c(heading, text), justify = if (left) "left" else "right")
-    },
-    names(columns), columns, left
-  )
-  trimws(do.call(paste, c(unname(padded), sep = "  ")), "right")
-}

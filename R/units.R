@@ -39,10 +39,59 @@ format_plural <- function(count, noun, plural = paste0(noun, "s")) {
   paste(format_count(count), ifelse(count == 1, noun, plural))
 }
 
+format_figure <- function(x) {
+  text <- vapply(x, format, "", digits = 4, decimal.mark = ".", scientific = 4)
+  replace(text, is.na(x), "-")
+}
+
+# Marks the formatted values that are only a bound: ">=1.2 GB".
+mark_bound <- function(text, is_bound, sign = ">=") {
+  marked <- which(is_bound & text != "-")
+  replace(text, marked, paste0(sign, text[marked]))
+}
+
 # A user's label on one line of a terminal or a plot.
 format_label <- function(text, width = 40L) {
-  text <- gsub("[[:cntrl:]]", " ", text)
+  text <- printable(text)
   long <- !is.na(text) & nchar(text) > width
   text[long] <- paste0(substr(text[long], 1L, width - 3L), "...")
   text
+}
+
+format_name <- function(text) {
+  fill_in(format_label(text), "-")
+}
+
+# Prints a table from a named list of columns of text, in which NA reads "-".
+# `left` names or marks the columns to align left. `more` is the number of rows
+# left out, each a `noun`, and `notes` are wrapped below.
+print_table <- function(columns, left = 1L, more = 0L, noun = "row",
+                        notes = NULL) {
+  writeLines(format_table(columns, left, more, noun, notes))
+}
+
+# The lines that print_table() prints.
+format_table <- function(columns, left = 1L, more = 0L, noun = "row",
+                         notes = NULL) {
+  is_left <- stats::setNames(logical(length(columns)), names(columns))
+  is_left[left] <- TRUE
+  padded <- Map(
+    function(title, cells, left) {
+      cells <- fill_in(printable(c(title, as.character(cells))), "-")
+      # format() would count a backslash as two characters.
+      widths <- nchar(cells, "width")
+      padding <- strrep(" ", max(widths) - widths)
+      if (left) paste0(cells, padding) else paste0(padding, cells)
+    },
+    names(columns), columns, is_left[seq_along(columns)]
+  )
+  c(
+    trimws(do.call(paste, c(unname(padded), sep = "  ")), "right"),
+    if (more > 0L) paste("... and", format_plural(more, paste("more", noun))),
+    strwrap(notes, getOption("width"))
+  )
+}
+
+format_columns <- function(columns, left) {
+  format_table(columns, left)
 }
