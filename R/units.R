@@ -1,10 +1,15 @@
 # Numbers for people to read. Stored columns stay plain bytes and seconds.
 
+# With commas, and decimals up to seven significant digits.
 format_count <- function(x) {
-  vapply(
-    x, format, character(1L),
-    big.mark = ",", decimal.mark = ".", scientific = FALSE, USE.NAMES = FALSE
-  )
+  x <- as.double(x) + 0
+  decimals <- pmax(6 - floor(log10(abs(x))), 0)
+  decimals[!is.finite(decimals) | x == round(x)] <- 0
+  text <- sprintf("%.*f", as.integer(decimals), x)
+  text[decimals > 0] <- sub("[.]?0+$", "", text[decimals > 0])
+  large <- which(abs(x) >= 999)
+  thousands <- "[.].*(*SKIP)(*FAIL)|([0-9])(?=([0-9]{3})+([.]|$))"
+  replace(text, large, gsub(thousands, "\\1,", text[large], perl = TRUE))
 }
 
 # Three significant digits in the largest of `units` that the value reaches.
