@@ -61,76 +61,80 @@ cpp_reader_tables <- function(reader, release) {
     .Call(`_autometric_cpp_reader_tables`, reader, release)
 }
 
-cpp_version <- function() {
-    .Call(`_autometric_cpp_version`)
+core_version <- function(out) {
+    invisible(.Call(`_autometric_core_version`, out))
 }
 
-cpp_support <- function() {
-    .Call(`_autometric_cpp_support`)
+core_support <- function(out) {
+    invisible(.Call(`_autometric_core_support`, out))
 }
 
-cpp_active <- function() {
-    .Call(`_autometric_cpp_active`)
+core_active <- function(out) {
+    invisible(.Call(`_autometric_core_active`, out))
 }
 
-cpp_start <- function(path, pids, names, settings) {
-    .Call(`_autometric_cpp_start`, path, pids, names, settings)
+core_start <- function(out, path, pids, names, settings) {
+    invisible(.Call(`_autometric_core_start`, out, path, pids, names, settings))
 }
 
-cpp_stop <- function() {
-    invisible(.Call(`_autometric_cpp_stop`))
+core_stop <- function() {
+    invisible(.Call(`_autometric_core_stop`))
 }
 
-cpp_exit <- function(failed_to_allocate) {
-    invisible(.Call(`_autometric_cpp_exit`, failed_to_allocate))
+core_exit <- function(failed_to_allocate) {
+    invisible(.Call(`_autometric_core_exit`, failed_to_allocate))
 }
 
-cpp_status <- function() {
-    .Call(`_autometric_cpp_status`)
+core_status <- function(out) {
+    invisible(.Call(`_autometric_core_status`, out))
 }
 
-cpp_print_begin <- function(path, pids, names) {
-    .Call(`_autometric_cpp_print_begin`, path, pids, names)
+core_print_begin <- function(out, path, pids, names) {
+    invisible(.Call(`_autometric_core_print_begin`, out, path, pids, names))
 }
 
-cpp_print <- function() {
-    .Call(`_autometric_cpp_print`)
+core_print <- function(out) {
+    invisible(.Call(`_autometric_core_print`, out))
 }
 
-cpp_print_end <- function() {
-    invisible(.Call(`_autometric_cpp_print_end`))
+core_print_end <- function() {
+    invisible(.Call(`_autometric_core_print_end`))
 }
 
-cpp_phase_get <- function() {
-    .Call(`_autometric_cpp_phase_get`)
+core_phase_get <- function(out) {
+    invisible(.Call(`_autometric_core_phase_get`, out))
 }
 
-cpp_phase_try <- function(label) {
-    .Call(`_autometric_cpp_phase_try`, label)
+core_phase_differs <- function(out, label) {
+    invisible(.Call(`_autometric_core_phase_differs`, out, label))
 }
 
-cpp_phase_set <- function(label) {
-    invisible(.Call(`_autometric_cpp_phase_set`, label))
+core_phase_set <- function(label) {
+    invisible(.Call(`_autometric_core_phase_set`, label))
 }
 
-cpp_phase_push <- function(label) {
-    .Call(`_autometric_cpp_phase_push`, label)
+core_phase_push <- function(out, label) {
+    invisible(.Call(`_autometric_core_phase_push`, out, label))
 }
 
-cpp_phase_pop <- function(level, completed) {
-    invisible(.Call(`_autometric_cpp_phase_pop`, level, completed))
+core_phase_pop <- function(level, completed) {
+    invisible(.Call(`_autometric_core_phase_pop`, level, completed))
 }
 
-cpp_pause_to_collect <- function() {
-    .Call(`_autometric_cpp_pause_to_collect`)
+core_pause <- function() {
+    invisible(.Call(`_autometric_core_pause`))
 }
 
-cpp_note_heap <- function(bytes) {
-    invisible(.Call(`_autometric_cpp_note_heap`, bytes))
+core_note_heap <- function(bytes) {
+    invisible(.Call(`_autometric_core_note_heap`, bytes))
 }
 
-cpp_values <- function(names, values) {
-    invisible(.Call(`_autometric_cpp_values`, names, values))
+core_values <- function(names, values) {
+    invisible(.Call(`_autometric_core_values`, names, values))
+}
+
+core_write_record <- function(kind, fields) {
+    invisible(.Call(`_autometric_core_write_record`, kind, fields))
 }
 
 cpp_process_age <- function(pid) {

@@ -1,6 +1,5 @@
 #' @keywords internal
 #' @useDynLib autometric, .registration = TRUE
-#' @importFrom Rcpp evalCpp
 "_PACKAGE"
 
 # The label of time spent outside any phase.

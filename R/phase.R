@@ -32,34 +32,35 @@
 log_phase <- function(name, code) {
   check_string(name, empty = TRUE)
   if (nargs() < 2L) raise_argument("code", "the code to run", NULL)
-  collect_if_asked()
-  level <- cpp_phase_push(name)
+  level <- phase_push(name)
   # return() and break also jump out of `code`, and are no failures.
   failed <- FALSE
   fail <- function(condition) failed <<- TRUE
-  on.exit({
-    collect_if_asked()
-    cpp_phase_pop(level, !failed || !identical(returnValue(fail), fail))
-  })
+  on.exit(phase_pop(level, !failed || !identical(returnValue(fail), fail)))
   withCallingHandlers(code, error = fail, interrupt = fail)
 }
 
 #' @rdname log_phase
 #' @export
 log_phase_set <- function(phase) {
-  # crew calls this for every task, so the usual case is a single call.
-  if (!is.null(.Call(`_autometric_cpp_phase_try`, phase))) {
+  # crew calls this for every task, so the usual case calls no other closure.
+  if (!is.character(phase) || length(phase) != 1L || is.na(phase)) {
     check_string(phase, empty = TRUE)
-    collect_if_asked()
-    cpp_phase_set(phase)
   }
+  if (recording$started) {
+    ending_hooks$phase(TRUE)
+    if (recording$gc && core_value(core_phase_differs, phase)) {
+      collect_if_asked()
+    }
+  }
+  .Call(`_autometric_core_phase_set`, phase)
   invisible()
 }
 
 #' @rdname log_phase
 #' @export
 log_phase_get <- function() {
-  cpp_phase_get()
+  core_value(core_phase_get)
 }
 
 #' @rdname log_phase
@@ -96,12 +97,35 @@ log_value <- function(...) {
       raise_argument(names[i], "a single number", value)
     }
   }
-  cpp_values(names, vapply(values, as.double, double(1L)))
+  core_values(names, vapply(values, as.double, double(1L)))
   invisible()
 }
 
+# Opens a phase, whose `name` must be a string, and gives its level.
+phase_push <- function(name) {
+  if (recording$started) {
+    ending_hooks$phase(TRUE)
+    if (recording$gc) collect_if_asked()
+  }
+  .Call(`_autometric_core_phase_push`, core_reply, name)
+  core_reply$value
+}
+
+# Closes that level, and any inside it as not completed.
+phase_pop <- function(level, completed = TRUE) {
+  if (recording$started) {
+    ending_hooks$phase(completed)
+    if (recording$gc) collect_if_asked()
+  }
+  .Call(`_autometric_core_phase_pop`, level, completed)
+}
+
+# The time of the collection is not charged to the phase.
 collect_if_asked <- function() {
-  if (cpp_pause_to_collect()) cpp_note_heap(live_heap_bytes())
+  if (recording$gc && log_active()) {
+    core_pause()
+    core_note_heap(live_heap_bytes())
+  }
 }
 
 # A cons cell is seven words, and a vector cell eight bytes.

@@ -30,32 +30,115 @@ pid_names <- function(pids) {
   names
 }
 
-run_settings <- function(seconds, metrics, poll, phase_rate, gc, interface) {
-  groups <- c("system", "user", "gpu")
-  if (length(metrics) > 0L) {
-    metrics <- check_choice(metrics, c(groups, "all"), several = TRUE)
+# The arguments of log_start() that an option or a variable can set, each with
+# the type of its value.
+recording_types <- c(
+  seconds = "number", error = "flag", metrics = "words", poll = "number",
+  phase_rate = "number", gc = "flag", interface = "text", signals = "flag",
+  errors = "flag", stack = "flag", exact_peak = "flag"
+)
+
+# The option autometric_<name>, else the variable AUTOMETRIC_<NAME>, else
+# `default`. A variable is read as the argument of that name, if there is one,
+# and otherwise as the type of `default`.
+recording_default <- function(name, default = NULL) {
+  option <- getOption(paste0("autometric_", name))
+  if (!is.null(option)) {
+    return(option)
   }
-  chosen <- stats::setNames(groups %in% metrics | "all" %in% metrics, groups)
-  if (!is.null(poll)) check_number(poll, shortest_seconds)
-  check_number(phase_rate, 0)
-  check_flag(gc)
+  # toupper() would follow the locale, and Turkish has another capital i.
+  variable <- chartr(
+    "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+    paste0("autometric_", name)
+  )
+  text <- Sys.getenv(variable)
+  if (!nzchar(text)) {
+    return(default)
+  }
+  type <- recording_types[name]
+  if (is.na(type)) {
+    type <- switch(mode(default), logical = "flag", numeric = "number", "text")
+  }
+  parse_variable(variable, trimws(text), type)
+}
+
+parse_variable <- function(variable, text, type) {
+  flags <- c(
+    true = TRUE, t = TRUE, yes = TRUE, on = TRUE, "1" = TRUE,
+    false = FALSE, f = FALSE, no = FALSE, off = FALSE, "0" = FALSE
+  )
+  value <- switch(type,
+    flag = unname(flags[tolower(text)]),
+    number = suppressWarnings(as.double(text)),
+    words = strsplit(text, "[, ]+")[[1L]],
+    text
+  )
+  if (anyNA(value)) {
+    must <- if (type == "flag") "true or false" else "a number"
+    raise_argument(variable, must, text)
+  }
+  value
+}
+
+# Completes and checks the arguments that were `given` to log_start().
+recording_settings <- function(given) {
+  settings <- lapply(formals(log_start)[names(recording_types)], eval)
+  for (name in names(settings)) {
+    settings[name] <- if (name %in% names(given)) {
+      given[name]
+    } else {
+      list(recording_default(name, settings[[name]]))
+    }
+  }
+  check_number(
+    settings[["seconds"]], shortest_seconds, longest_seconds,
+    arg = "seconds"
+  )
+  for (name in names(which(recording_types == "flag"))) {
+    check_flag(settings[[name]], name)
+  }
+  check_number(settings$phase_rate, 0, arg = "phase_rate")
+  if (!is.null(settings$poll)) {
+    check_number(settings$poll, shortest_seconds, arg = "poll")
+    settings$poll <- min(settings$poll, longest_seconds)
+  }
+  c(settings, metric_groups(settings$metrics, settings$interface))
+}
+
+metric_groups <- function(metrics, interface) {
+  groups <- c(system = "system", user = "user", gpu = "gpu")
+  if (length(metrics) > 0L) {
+    metrics <- check_choice(metrics, c(unname(groups), "all"), several = TRUE)
+  }
+  chosen <- lapply(groups, function(group) any(c(group, "all") %in% metrics))
   if (!is.null(interface)) check_string(interface)
-  if (!is.null(interface) && !chosen[["system"]]) {
+  if (!is.null(interface) && !chosen$system) {
     must <- "NULL unless `metrics` has \"system\""
     raise_argument("interface", must, interface)
   }
-  c(as.list(chosen), list(
-    seconds = seconds,
-    poll = min(poll %||% 0, longest_seconds),
-    phase_rate = phase_rate,
-    gc = gc,
-    interface = interface %||% "",
+  chosen
+}
+
+# What the recorder needs to know about this R session.
+session_settings <- function() {
+  arguments <- commandArgs()
+  arguments <- arguments[cumsum(arguments == "--args") == 0L]
+  script <- c(
+    arguments[startsWith(arguments, "--file=")],
+    arguments[which(arguments == "-f") + 1L]
+  )[1L]
+  list(
+    # R's start-up script writes a space in the name as "~+~".
+    script = gsub("~+~", " ", fixed = TRUE, useBytes = TRUE, sub(
+      "^(--file=)?(.*[/\\\\])?", "", script,
+      useBytes = TRUE
+    )),
     temporary_folder = system_path(tempdir()),
     # R exports this variable, which is unique to the session, to its children.
     marker = paste0("R_SESSION_TMPDIR=", tempdir()),
     # Tests point this at a made-up /proc and /sys.
     root = getOption("autometric_root", "")
-  ))
+  )
 }
 
 is_stream <- function(path) {
@@ -79,7 +162,7 @@ full_path <- function(path) {
 }
 
 warn_if_elsewhere <- function(path) {
-  current <- cpp_status()$path
+  current <- core_value(core_status)$path
   if (!identical(charToRaw(full_path(path)), charToRaw(current))) {
     warn(
       "active", "Already logging to ", quoted(current), ", so nothing goes to ",
@@ -117,7 +200,7 @@ open_destination <- function(path, open) {
   failure <- open(full_path(path))
   if (length(failure) > 0L) {
     suppressWarnings(file.remove(as.character(created)))
-    if (failure[1L] == "file") refuse(failure[2L])
-    raise(failure[1L], sub("[.]?$", ".", failure[2L]))
+    if (failure$kind == "file") refuse(failure$reason)
+    raise(failure$kind, sub("[.]?$", ".", failure$reason))
   }
 }

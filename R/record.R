@@ -57,42 +57,86 @@
 log_start <- function(path, seconds = 1, pids = c(local = Sys.getpid()),
                       error = getOption("autometric_error", TRUE),
                       metrics = NULL, poll = NULL, phase_rate = 200,
-                      gc = FALSE, interface = NULL) {
-  check_recording(path, seconds, pids, error)
-  settings <- run_settings(seconds, metrics, poll, phase_rate, gc, interface)
-  if (!can_record(error)) {
+                      gc = FALSE, interface = NULL, signals = TRUE,
+                      errors = TRUE, stack = TRUE, exact_peak = FALSE) {
+  given <- intersect(names(match.call()), names(recording_types))
+  given <- mget(given, environment())
+  do.call(start_recording, c(list(path, pids = pids), given), quote = TRUE)
+}
+
+# What R knows of the run, which a fork inherits although it is not logging.
+recording <- list2env(
+  list(started = FALSE, gc = FALSE, gives_way = FALSE),
+  parent = emptyenv()
+)
+
+# `...` are settings of log_start(). A run that `gives_way` ends without a word
+# when one that does not is started.
+start_recording <- function(path, ..., pids = c(local = Sys.getpid()),
+                            parent = NULL, engine = NULL, gives_way = FALSE) {
+  check_string(path)
+  check_pids(pids)
+  settings <- recording_settings(list(...))
+  if (!can_record(settings[["error"]])) {
     return(invisible())
   }
-  if (cpp_active()) {
-    warn_if_elsewhere(path)
-    return(invisible())
+  if (log_active()) {
+    if (gives_way || !recording$gives_way) {
+      if (!gives_way) warn_if_elsewhere(path)
+      return(invisible())
+    }
+    parent <- parent %||% recording$parent
+    engine <- engine %||% recording$engine
+    stop_recording()
   }
+  settings <- c(
+    settings, session_settings(),
+    list(parent = parent, engine = engine)
+  )
+  ending_hooks$prepare(settings)
   open_destination(path, function(destination) {
-    if (gc) cpp_note_heap(live_heap_bytes())
-    cpp_start(destination, as.integer(pids), pid_names(pids), settings)
+    if (settings$gc) core_note_heap(live_heap_bytes())
+    core_value(
+      core_start, destination, as.integer(pids), pid_names(pids), settings
+    )
   })
-  end_run_at_exit()
+  list2env(envir = recording, list(
+    started = TRUE, gc = settings$gc, gives_way = gives_way,
+    parent = parent, engine = engine
+  ))
+  ending_hooks$start(settings)
   invisible()
+}
+
+stop_recording <- function() {
+  ending_hooks$stop()
+  collect_if_asked()
+  core_stop()
+  recording$started <- FALSE
+}
+
+# Writes a record of `kind` with a key for each named string or number.
+write_record <- function(kind, ...) {
+  core_write_record(kind, list(...))
 }
 
 #' @rdname log_start
 #' @export
 log_stop <- function(summary = FALSE) {
   check_flag(summary)
-  if (!cpp_active()) {
+  if (!log_active()) {
     return(invisible())
   }
-  collect_if_asked()
-  cpp_stop()
+  stop_recording()
   if (summary) print_phase_totals()
-  warn_if_dropped(cpp_status())
+  warn_if_dropped(core_value(core_status))
   invisible()
 }
 
 #' @rdname log_start
 #' @export
 log_active <- function() {
-  cpp_active()
+  core_value(core_active)
 }
 
 #' Write one sample now
@@ -115,12 +159,12 @@ log_print <- function(path, seconds = 1, pids = c(local = Sys.getpid()),
   if (!can_record(error)) {
     return(invisible())
   }
-  on.exit(cpp_print_end())
+  on.exit(core_print_end())
   open_destination(path, function(destination) {
-    cpp_print_begin(destination, as.integer(pids), pid_names(pids))
+    core_value(core_print_begin, destination, as.integer(pids), pid_names(pids))
   })
   Sys.sleep(seconds)
-  status <- cpp_print()
+  status <- core_value(core_print)
   status$path <- path
   warn_if_dropped(status)
   invisible()
@@ -144,10 +188,7 @@ log_print <- function(path, seconds = 1, pids = c(local = Sys.getpid()),
 #' log_status()
 #' log_stop()
 log_status <- function() {
-  status <- cpp_status()
-  for (name in c("run", "path", "error")) {
-    if (!nzchar(status[[name]])) status[[name]] <- NA_character_
-  }
+  status <- core_value(core_status)
   status$start <- as_time(status$start)
   new_frame(status)
 }
@@ -164,23 +205,23 @@ log_status <- function() {
 #' log_support()
 #' log_version()
 log_support <- function() {
-  cpp_support()
+  core_value(core_support)
 }
 
 #' @rdname log_support
 #' @export
 log_version <- function() {
-  cpp_version()
+  core_value(core_version)
 }
 
 can_record <- function(error) {
-  if (error && !cpp_support()) {
+  if (error && !core_value(core_support)) {
     raise(
       "support", "autometric cannot record on this system. ",
       "Use `error = FALSE` to go on without a log."
     )
   }
-  cpp_support()
+  core_value(core_support)
 }
 
 warn_if_dropped <- function(status) {
@@ -200,29 +241,12 @@ print_phase_totals <- function() {
   print(summarise_phases(log_load(path)$phases))
 }
 
-# Holds the finalizer that R runs when it exits.
-exit_guard <- new.env(parent = emptyenv())
-
-end_run_at_exit <- function() {
-  if (is.null(exit_guard$armed)) {
-    exit_guard$armed <- TRUE
-    reg.finalizer(exit_guard, onexit = TRUE, function(guard) {
-      # The library may have been unloaded without the namespace.
-      if (guard$armed) try(cpp_exit(failed_to_allocate()), silent = TRUE)
-    })
-  }
-}
-
-# Only the kind of R's last error is logged: its text may hold the user's data.
-failed_to_allocate <- function() {
-  grepl(
-    "cannot allocate (vector|memory)|memory (exhausted|limit of)|bad_alloc",
-    geterrmessage(),
-    useBytes = TRUE
-  )
-}
-
 .onUnload <- function(libpath) {
-  exit_guard$armed <- FALSE
-  try(cpp_stop(), silent = TRUE)
+  ending_hooks$unload()
+  try(core_stop(), silent = TRUE)
+}
+
+# The id of the active run, or NULL.
+active_run <- function() {
+  if (log_active()) core_value(core_status)$run
 }

@@ -36,7 +36,8 @@ worker_name <- function() {
     "SLURM_JOB_ID", "SLURM_JOBID", "PBS_JOBID", "LSB_JOBID",
     if (nzchar(Sys.getenv("SGE_ROOT"))) "JOB_ID", "AWS_BATCH_JOB_ID"
   ))
-  parts <- c(Sys.info()[["nodename"]], utils::head(jobs[nzchar(jobs)], 1L))
+  parts <- c(Sys.info()[["nodename"]], jobs[nzchar(jobs)][1L])
+  parts <- parts[!is.na(parts)]
   parts <- gsub("[^A-Za-z0-9.-]", "-", parts, perl = TRUE, useBytes = TRUE)
   paste(c(substr(parts, 1L, 80L), Sys.getpid()), collapse = "_")
 }

@@ -175,174 +175,183 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_version
-std::string cpp_version();
-RcppExport SEXP _autometric_cpp_version() {
+// core_version
+void core_version(SEXP out);
+RcppExport SEXP _autometric_core_version(SEXP outSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_version());
-    return rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    core_version(out);
+    return R_NilValue;
 END_RCPP
 }
-// cpp_support
-bool cpp_support();
-RcppExport SEXP _autometric_cpp_support() {
+// core_support
+void core_support(SEXP out);
+RcppExport SEXP _autometric_core_support(SEXP outSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_support());
-    return rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    core_support(out);
+    return R_NilValue;
 END_RCPP
 }
-// cpp_active
-bool cpp_active();
-RcppExport SEXP _autometric_cpp_active() {
+// core_active
+void core_active(SEXP out);
+RcppExport SEXP _autometric_core_active(SEXP outSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_active());
-    return rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    core_active(out);
+    return R_NilValue;
 END_RCPP
 }
-// cpp_start
-std::vector<std::string> cpp_start(const std::string& path, const Rcpp::IntegerVector& pids, SEXP names, const Rcpp::List& settings);
-RcppExport SEXP _autometric_cpp_start(SEXP pathSEXP, SEXP pidsSEXP, SEXP namesSEXP, SEXP settingsSEXP) {
+// core_start
+void core_start(SEXP out, SEXP path, SEXP pids, SEXP names, SEXP settings);
+RcppExport SEXP _autometric_core_start(SEXP outSEXP, SEXP pathSEXP, SEXP pidsSEXP, SEXP namesSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type pids(pidsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type pids(pidsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type names(namesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_start(path, pids, names, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_stop
-void cpp_stop();
-RcppExport SEXP _autometric_cpp_stop() {
-BEGIN_RCPP
-    cpp_stop();
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    core_start(out, path, pids, names, settings);
     return R_NilValue;
 END_RCPP
 }
-// cpp_exit
-void cpp_exit(bool failed_to_allocate);
-RcppExport SEXP _autometric_cpp_exit(SEXP failed_to_allocateSEXP) {
+// core_stop
+void core_stop();
+RcppExport SEXP _autometric_core_stop() {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< bool >::type failed_to_allocate(failed_to_allocateSEXP);
-    cpp_exit(failed_to_allocate);
+    core_stop();
     return R_NilValue;
 END_RCPP
 }
-// cpp_status
-Rcpp::List cpp_status();
-RcppExport SEXP _autometric_cpp_status() {
+// core_exit
+void core_exit(SEXP failed_to_allocate);
+RcppExport SEXP _autometric_core_exit(SEXP failed_to_allocateSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_status());
-    return rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type failed_to_allocate(failed_to_allocateSEXP);
+    core_exit(failed_to_allocate);
+    return R_NilValue;
 END_RCPP
 }
-// cpp_print_begin
-std::vector<std::string> cpp_print_begin(const std::string& path, const Rcpp::IntegerVector& pids, SEXP names);
-RcppExport SEXP _autometric_cpp_print_begin(SEXP pathSEXP, SEXP pidsSEXP, SEXP namesSEXP) {
+// core_status
+void core_status(SEXP out);
+RcppExport SEXP _autometric_core_status(SEXP outSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type pids(pidsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    core_status(out);
+    return R_NilValue;
+END_RCPP
+}
+// core_print_begin
+void core_print_begin(SEXP out, SEXP path, SEXP pids, SEXP names);
+RcppExport SEXP _autometric_core_print_begin(SEXP outSEXP, SEXP pathSEXP, SEXP pidsSEXP, SEXP namesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type pids(pidsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type names(namesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_print_begin(path, pids, names));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_print
-Rcpp::List cpp_print();
-RcppExport SEXP _autometric_cpp_print() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_print());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_print_end
-void cpp_print_end();
-RcppExport SEXP _autometric_cpp_print_end() {
-BEGIN_RCPP
-    cpp_print_end();
+    core_print_begin(out, path, pids, names);
     return R_NilValue;
 END_RCPP
 }
-// cpp_phase_get
-SEXP cpp_phase_get();
-RcppExport SEXP _autometric_cpp_phase_get() {
+// core_print
+void core_print(SEXP out);
+RcppExport SEXP _autometric_core_print(SEXP outSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_phase_get());
-    return rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    core_print(out);
+    return R_NilValue;
 END_RCPP
 }
-// cpp_phase_try
-SEXP cpp_phase_try(SEXP label);
-RcppExport SEXP _autometric_cpp_phase_try(SEXP labelSEXP) {
+// core_print_end
+void core_print_end();
+RcppExport SEXP _autometric_core_print_end() {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
+    core_print_end();
+    return R_NilValue;
+END_RCPP
+}
+// core_phase_get
+void core_phase_get(SEXP out);
+RcppExport SEXP _autometric_core_phase_get(SEXP outSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    core_phase_get(out);
+    return R_NilValue;
+END_RCPP
+}
+// core_phase_differs
+void core_phase_differs(SEXP out, SEXP label);
+RcppExport SEXP _autometric_core_phase_differs(SEXP outSEXP, SEXP labelSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
     Rcpp::traits::input_parameter< SEXP >::type label(labelSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_phase_try(label));
-    return rcpp_result_gen;
+    core_phase_differs(out, label);
+    return R_NilValue;
 END_RCPP
 }
-// cpp_phase_set
-void cpp_phase_set(SEXP label);
-RcppExport SEXP _autometric_cpp_phase_set(SEXP labelSEXP) {
+// core_phase_set
+void core_phase_set(SEXP label);
+RcppExport SEXP _autometric_core_phase_set(SEXP labelSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type label(labelSEXP);
-    cpp_phase_set(label);
+    core_phase_set(label);
     return R_NilValue;
 END_RCPP
 }
-// cpp_phase_push
-int cpp_phase_push(SEXP label);
-RcppExport SEXP _autometric_cpp_phase_push(SEXP labelSEXP) {
+// core_phase_push
+void core_phase_push(SEXP out, SEXP label);
+RcppExport SEXP _autometric_core_phase_push(SEXP outSEXP, SEXP labelSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
     Rcpp::traits::input_parameter< SEXP >::type label(labelSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_phase_push(label));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_phase_pop
-void cpp_phase_pop(int level, bool completed);
-RcppExport SEXP _autometric_cpp_phase_pop(SEXP levelSEXP, SEXP completedSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< int >::type level(levelSEXP);
-    Rcpp::traits::input_parameter< bool >::type completed(completedSEXP);
-    cpp_phase_pop(level, completed);
+    core_phase_push(out, label);
     return R_NilValue;
 END_RCPP
 }
-// cpp_pause_to_collect
-bool cpp_pause_to_collect();
-RcppExport SEXP _autometric_cpp_pause_to_collect() {
+// core_phase_pop
+void core_phase_pop(SEXP level, SEXP completed);
+RcppExport SEXP _autometric_core_phase_pop(SEXP levelSEXP, SEXP completedSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_pause_to_collect());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_note_heap
-void cpp_note_heap(double bytes);
-RcppExport SEXP _autometric_cpp_note_heap(SEXP bytesSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< double >::type bytes(bytesSEXP);
-    cpp_note_heap(bytes);
+    Rcpp::traits::input_parameter< SEXP >::type level(levelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type completed(completedSEXP);
+    core_phase_pop(level, completed);
     return R_NilValue;
 END_RCPP
 }
-// cpp_values
-void cpp_values(SEXP names, const Rcpp::NumericVector& values);
-RcppExport SEXP _autometric_cpp_values(SEXP namesSEXP, SEXP valuesSEXP) {
+// core_pause
+void core_pause();
+RcppExport SEXP _autometric_core_pause() {
+BEGIN_RCPP
+    core_pause();
+    return R_NilValue;
+END_RCPP
+}
+// core_note_heap
+void core_note_heap(SEXP bytes);
+RcppExport SEXP _autometric_core_note_heap(SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    core_note_heap(bytes);
+    return R_NilValue;
+END_RCPP
+}
+// core_values
+void core_values(SEXP names, SEXP values);
+RcppExport SEXP _autometric_core_values(SEXP namesSEXP, SEXP valuesSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type names(namesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
-    cpp_values(names, values);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    core_values(names, values);
+    return R_NilValue;
+END_RCPP
+}
+// core_write_record
+void core_write_record(SEXP kind, SEXP fields);
+RcppExport SEXP _autometric_core_write_record(SEXP kindSEXP, SEXP fieldsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type kind(kindSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type fields(fieldsSEXP);
+    core_write_record(kind, fields);
     return R_NilValue;
 END_RCPP
 }
@@ -403,24 +412,25 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_cpp_reader_add_frame", (DL_FUNC) &_autometric_cpp_reader_add_frame, 2},
     {"_autometric_cpp_reader_samples", (DL_FUNC) &_autometric_cpp_reader_samples, 4},
     {"_autometric_cpp_reader_tables", (DL_FUNC) &_autometric_cpp_reader_tables, 2},
-    {"_autometric_cpp_version", (DL_FUNC) &_autometric_cpp_version, 0},
-    {"_autometric_cpp_support", (DL_FUNC) &_autometric_cpp_support, 0},
-    {"_autometric_cpp_active", (DL_FUNC) &_autometric_cpp_active, 0},
-    {"_autometric_cpp_start", (DL_FUNC) &_autometric_cpp_start, 4},
-    {"_autometric_cpp_stop", (DL_FUNC) &_autometric_cpp_stop, 0},
-    {"_autometric_cpp_exit", (DL_FUNC) &_autometric_cpp_exit, 1},
-    {"_autometric_cpp_status", (DL_FUNC) &_autometric_cpp_status, 0},
-    {"_autometric_cpp_print_begin", (DL_FUNC) &_autometric_cpp_print_begin, 3},
-    {"_autometric_cpp_print", (DL_FUNC) &_autometric_cpp_print, 0},
-    {"_autometric_cpp_print_end", (DL_FUNC) &_autometric_cpp_print_end, 0},
-    {"_autometric_cpp_phase_get", (DL_FUNC) &_autometric_cpp_phase_get, 0},
-    {"_autometric_cpp_phase_try", (DL_FUNC) &_autometric_cpp_phase_try, 1},
-    {"_autometric_cpp_phase_set", (DL_FUNC) &_autometric_cpp_phase_set, 1},
-    {"_autometric_cpp_phase_push", (DL_FUNC) &_autometric_cpp_phase_push, 1},
-    {"_autometric_cpp_phase_pop", (DL_FUNC) &_autometric_cpp_phase_pop, 2},
-    {"_autometric_cpp_pause_to_collect", (DL_FUNC) &_autometric_cpp_pause_to_collect, 0},
-    {"_autometric_cpp_note_heap", (DL_FUNC) &_autometric_cpp_note_heap, 1},
-    {"_autometric_cpp_values", (DL_FUNC) &_autometric_cpp_values, 2},
+    {"_autometric_core_version", (DL_FUNC) &_autometric_core_version, 1},
+    {"_autometric_core_support", (DL_FUNC) &_autometric_core_support, 1},
+    {"_autometric_core_active", (DL_FUNC) &_autometric_core_active, 1},
+    {"_autometric_core_start", (DL_FUNC) &_autometric_core_start, 5},
+    {"_autometric_core_stop", (DL_FUNC) &_autometric_core_stop, 0},
+    {"_autometric_core_exit", (DL_FUNC) &_autometric_core_exit, 1},
+    {"_autometric_core_status", (DL_FUNC) &_autometric_core_status, 1},
+    {"_autometric_core_print_begin", (DL_FUNC) &_autometric_core_print_begin, 4},
+    {"_autometric_core_print", (DL_FUNC) &_autometric_core_print, 1},
+    {"_autometric_core_print_end", (DL_FUNC) &_autometric_core_print_end, 0},
+    {"_autometric_core_phase_get", (DL_FUNC) &_autometric_core_phase_get, 1},
+    {"_autometric_core_phase_differs", (DL_FUNC) &_autometric_core_phase_differs, 2},
+    {"_autometric_core_phase_set", (DL_FUNC) &_autometric_core_phase_set, 1},
+    {"_autometric_core_phase_push", (DL_FUNC) &_autometric_core_phase_push, 2},
+    {"_autometric_core_phase_pop", (DL_FUNC) &_autometric_core_phase_pop, 2},
+    {"_autometric_core_pause", (DL_FUNC) &_autometric_core_pause, 0},
+    {"_autometric_core_note_heap", (DL_FUNC) &_autometric_core_note_heap, 1},
+    {"_autometric_core_values", (DL_FUNC) &_autometric_core_values, 2},
+    {"_autometric_core_write_record", (DL_FUNC) &_autometric_core_write_record, 2},
     {"_autometric_cpp_process_age", (DL_FUNC) &_autometric_cpp_process_age, 1},
     {"_autometric_cpp_host", (DL_FUNC) &_autometric_cpp_host, 0},
     {"_autometric_cpp_phase_totals", (DL_FUNC) &_autometric_cpp_phase_totals, 0},

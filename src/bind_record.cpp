@@ -1,23 +1,27 @@
 // Bindings of the recorder, for R and for other packages' compiled code.
-#include <Rcpp/Lightest>
+#include "bind_record.h"
 
-#include <atomic>
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <thread>
 
 #include "format/utf8.h"
 #include "os/resource_limits.h"
 #include "os/self.h"
 #include "recorder/one_shot_sampler.h"
-#include "recorder/recorder.h"
 
 namespace {
 
 using autometric::Metric;
+using autometric::bindings::recorder;
+using autometric::bindings::reply;
+using autometric::bindings::string_value;
+using autometric::bindings::utf8_text;
 
 struct Session {
   autometric::Recorder recorder;
-  bool collects = false;  // Whether R collects garbage at each phase change.
+  std::vector<autometric::RunObserver*> observers;
   bool is_pinned = false;
   bool ends_on_exit = false;
   bool failed_to_allocate = false;
@@ -33,7 +37,15 @@ Session& session() {
   return *instance;
 }
 
-autometric::Recorder& recorder() { return session().recorder; }
+// Only a lack of memory can throw here, and it must not fail the job.
+template <typename Action>
+void ignoring_failure(Action action) noexcept {
+  try {
+    action();
+  } catch (...) {
+    // The record is lost.
+  }
+}
 
 void end_on_exit(int exit_code) {
   autometric::Ending ending;
@@ -41,11 +53,7 @@ void end_on_exit(int exit_code) {
   ending.exit_code = exit_code;
   if (exit_code != 0 && session().failed_to_allocate)
     ending.last_error = "allocation";
-  try {
-    recorder().stop(ending);
-  } catch (...) {
-    // The job's exit status matters more than its end record.
-  }
+  ignoring_failure([&] { recorder().stop(ending); });
 }
 
 bool is_string(SEXP x) {
@@ -53,71 +61,132 @@ bool is_string(SEXP x) {
          STRING_ELT(x, 0) != NA_STRING;
 }
 
-// Batch jobs often run in the C locale, where R would mangle UTF-8 source text.
-std::string_view utf8(SEXP text) {
-  const cetype_t encoding = Rf_getCharCE(text);
-  const std::string_view bytes = CHAR(text);
-  if (encoding == CE_BYTES) return bytes;
-  std::string_view rest = bytes;
-  while (const std::size_t size = autometric::utf8_character_bytes(rest)) {
-    rest.remove_prefix(size);
-  }
-  if (encoding != CE_LATIN1 && rest.empty()) return bytes;
-  return Rf_translateCharUTF8(text);
+std::string_view first_text(SEXP x) { return utf8_text(STRING_ELT(x, 0)); }
+
+SEXP number_value(Metric metric, double unit = 1) {
+  return Rf_ScalarReal(metric ? static_cast<double>(*metric) / unit : NA_REAL);
 }
 
-SEXP r_string(std::string_view text) {
-  return Rf_ScalarString(
-      Rf_mkCharLenCE(text.data(), static_cast<int>(text.size()), CE_UTF8));
+SEXP text_or_na(std::string_view text) {
+  return text.empty() ? Rf_ScalarString(NA_STRING) : string_value(text);
 }
 
-double r_number(Metric figure, double unit = 1) {
-  return figure ? static_cast<double>(*figure) / unit : NA_REAL;
-}
+SEXP flag_value(bool flag) { return Rf_ScalarLogical(flag ? TRUE : FALSE); }
 
 std::int64_t to_ns(double seconds) { return std::llround(seconds * 1e9); }
 
-autometric::Options basic_options(const std::string& path,
-                                  const Rcpp::IntegerVector& pids, SEXP names) {
+// A list of named values, in the order added. R turns it into a vector.
+class NamedValues {
+ public:
+  NamedValues() : head_(Rf_protect(Rf_cons(R_NilValue, R_NilValue))) {}
+  ~NamedValues() { Rf_unprotect(1); }
+  NamedValues(const NamedValues&) = delete;
+  NamedValues& operator=(const NamedValues&) = delete;
+
+  NamedValues& add(const char* name, SEXP value) {
+    tail_ = SETCDR(tail_, Rf_cons(value, R_NilValue));
+    SET_TAG(tail_, Rf_install(name));
+    return *this;
+  }
+  SEXP list() const { return Rf_PairToVectorList(CDR(head_)); }
+
+ private:
+  SEXP head_;
+  SEXP tail_ = head_;
+};
+
+SEXP list_element(SEXP list, const char* name) {
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  for (R_xlen_t i = 0; i < Rf_xlength(names); ++i) {
+    if (std::strcmp(CHAR(STRING_ELT(names, i)), name) == 0) {
+      return VECTOR_ELT(list, i);
+    }
+  }
+  return R_NilValue;
+}
+
+autometric::Options basic_options(SEXP path, SEXP pids, SEXP names) {
   autometric::Options options;
-  options.path = path;
-  for (R_xlen_t i = 0; i < pids.size(); ++i) {
+  options.path = CHAR(STRING_ELT(path, 0));
+  for (R_xlen_t i = 0; i < Rf_xlength(pids); ++i) {
     options.watched.push_back(
-        {pids[i], std::string(utf8(STRING_ELT(names, i)))});
+        {INTEGER(pids)[i], std::string(utf8_text(STRING_ELT(names, i)))});
   }
   return options;
 }
 
-// Gives the kind of failure and its reason, for R to make a condition of.
+void apply_settings(SEXP settings, autometric::Options& options) {
+  const auto number = [&](const char* name) {
+    return Rf_asReal(list_element(settings, name));
+  };
+  const auto flag = [&](const char* name) { return number(name) == 1; };
+  const auto bytes = [&](const char* name) {
+    SEXP value = list_element(settings, name);
+    return is_string(value) ? CHAR(STRING_ELT(value, 0)) : "";
+  };
+  const auto text = [&](const char* name) {
+    SEXP value = list_element(settings, name);
+    return is_string(value) ? first_text(value) : "";
+  };
+  options.interval_ns = to_ns(number("seconds"));
+  if (number("poll") > 0) options.poll_ns = to_ns(number("poll"));
+  options.phase_rate = number("phase_rate");
+  options.metrics.system = flag("system");
+  options.metrics.user = flag("user");
+  options.metrics.gpu = flag("gpu");
+  options.metrics.interface_name = bytes("interface");
+  options.metrics.temporary_folder = bytes("temporary_folder");
+  options.signals = flag("signals");
+  options.errors = flag("errors");
+  options.stack = flag("stack");
+  options.exact_peak = flag("exact_peak");
+  options.parent = text("parent");
+  options.engine = text("engine");
+  options.script = text("script");
+  options.marker = bytes("marker");
+  options.root = bytes("root");
+  options.observers = session().observers;
+}
+
+// NULL, or the kind of failure and its reason, for R to make a condition of.
 template <typename Action>
-std::vector<std::string> failure_of(Action action) {
+SEXP failure_of(Action action) {
+  const auto failure = [](const char* kind, const char* reason) {
+    return NamedValues()
+        .add("kind", Rf_mkString(kind))
+        .add("reason", Rf_mkString(reason))
+        .list();
+  };
   try {
     action();
   } catch (const autometric::DestinationError& error) {
-    return {"file", error.what()};
-  } catch (const std::runtime_error& error) {
-    return {"start", error.what()};
+    return failure("file", error.what());
+  } catch (const std::exception& error) {
+    return failure("start", error.what());
   }
-  return {};
+  return R_NilValue;
 }
 
-Rcpp::List r_status(const autometric::Status& status) {
-  using Rcpp::Named;
-  const bool has_run = !status.run.empty();
-  const auto known = [&](std::int64_t figure, double unit) {
-    return has_run ? r_number(figure, unit) : NA_REAL;
+SEXP status_list(const autometric::Status& status) {
+  const auto known = [&](std::int64_t metric, double unit) {
+    return number_value(status.run.empty() ? Metric() : metric, unit);
   };
-  return Rcpp::List::create(
-      Named("active") = status.active, Named("run") = status.run,
-      Named("path") = status.path,
-      Named("seconds") = known(status.interval_ns, 1e9),
-      Named("start") = known(status.start_us, 1e6),
-      Named("ticks") = r_number(status.ticks),
-      Named("missed") = r_number(status.missed_ticks),
-      Named("records") = r_number(status.records),
-      Named("dropped") = r_number(status.dropped),
-      Named("folded") = r_number(status.folded), Named("error") = status.error,
-      Named("cpu_seconds") = r_number(status.thread_cpu_ns, 1e9));
+  return NamedValues()
+      .add("active", flag_value(status.active))
+      .add("run", text_or_na(status.run))
+      .add("path", status.path.empty() ? Rf_ScalarString(NA_STRING)
+                                       : Rf_mkString(status.path.c_str()))
+      .add("seconds", known(status.interval_ns, 1e9))
+      .add("start", known(status.start_us, 1e6))
+      .add("ticks", number_value(status.ticks))
+      .add("missed", number_value(status.missed_ticks))
+      .add("records", number_value(status.records))
+      .add("dropped", number_value(status.dropped))
+      .add("folded", number_value(status.folded))
+      .add("error", text_or_na(status.error))
+      .add("cpu_seconds", number_value(status.thread_cpu_ns, 1e9))
+      .add("stack_error", text_or_na(status.stack_error))
+      .list();
 }
 
 // For inst/include/autometric.h. No exception may reach the caller's C.
@@ -132,14 +201,14 @@ int on_r_thread(Action action) noexcept {
 
 int api_phase_begin(const char* name) {
   return on_r_thread([&] {
-    return name == nullptr ? 0 : static_cast<int>(recorder().push_phase(name));
+    return name == nullptr ? 0 : static_cast<int>(session().recorder.push_phase(name));
   });
 }
 
 int api_phase_end(int level, int completed) {
   return on_r_thread([&] {
     if (level <= 0) return 0;
-    recorder().pop_phase(static_cast<std::size_t>(level), completed != 0);
+    session().recorder.pop_phase(static_cast<std::size_t>(level), completed != 0);
     return 1;
   });
 }
@@ -147,7 +216,7 @@ int api_phase_end(int level, int completed) {
 int api_value(const char* name, double value) {
   return on_r_thread([&] {
     if (name == nullptr) return 0;
-    recorder().record_value(
+    session().recorder.record_value(
         name, R_IsNA(value) != 0 ? std::nullopt : std::optional(value));
     return 1;
   });
@@ -168,134 +237,188 @@ void register_c_interface(DllInfo* /*library*/) {
   offer("value", api_value);
 }
 
+namespace autometric::bindings {
+
+Recorder& recorder() { return session().recorder; }
+
+void add_observer(RunObserver* observer) {
+  std::vector<RunObserver*>& all = session().observers;
+  if (std::find(all.begin(), all.end(), observer) == all.end()) {
+    all.push_back(observer);
+  }
+}
+
+// Batch jobs often run in the C locale, where R would mangle UTF-8 source text.
+std::string_view utf8_text(SEXP text) {
+  const cetype_t encoding = Rf_getCharCE(text);
+  const std::string_view bytes = CHAR(text);
+  if (encoding == CE_BYTES) return bytes;
+  std::string_view rest = bytes;
+  while (const std::size_t size = utf8_character_bytes(rest)) {
+    rest.remove_prefix(size);
+  }
+  if (encoding != CE_LATIN1 && rest.empty()) return bytes;
+  return Rf_translateCharUTF8(text);
+}
+
+SEXP string_value(std::string_view text) {
+  return Rf_ScalarString(
+      Rf_mkCharLenCE(text.data(), static_cast<int>(text.size()), CE_UTF8));
+}
+
+void reply(SEXP environment, SEXP value) {
+  Rf_protect(value);
+  static SEXP name = Rf_install("value");
+  Rf_defineVar(name, value, environment);
+  Rf_unprotect(1);
+}
+
+}  // namespace autometric::bindings
+
 // [[Rcpp::export(rng = false)]]
-std::string cpp_version() {
-  return std::string(autometric::format::package_version);
+void core_version(SEXP out) {
+  reply(out, string_value(autometric::format::package_version));
 }
 
 // [[Rcpp::export(rng = false)]]
-bool cpp_support() { return autometric::os::supported(); }
+void core_support(SEXP out) {
+  reply(out, flag_value(autometric::os::supported()));
+}
 
 // [[Rcpp::export(rng = false)]]
-bool cpp_active() { return recorder().active(); }
+void core_active(SEXP out) { reply(out, flag_value(recorder().active())); }
 
 // [[Rcpp::export(rng = false)]]
-std::vector<std::string> cpp_start(const std::string& path,
-                                   const Rcpp::IntegerVector& pids, SEXP names,
-                                   const Rcpp::List& settings) {
-  const auto number = [&](const char* name) {
-    return Rcpp::as<double>(settings[name]);
-  };
-  const auto text = [&](const char* name) {
-    return Rcpp::as<std::string>(settings[name]);
-  };
-  autometric::Options options = basic_options(path, pids, names);
-  options.interval_ns = to_ns(number("seconds"));
-  if (number("poll") > 0) options.poll_ns = to_ns(number("poll"));
-  options.phase_rate = number("phase_rate");
-  options.metrics.system = number("system") != 0;
-  options.metrics.user = number("user") != 0;
-  options.metrics.gpu = number("gpu") != 0;
-  options.metrics.interface_name = text("interface");
-  options.metrics.temporary_folder = text("temporary_folder");
-  options.marker = text("marker");
-  options.root = text("root");
-  session().collects = number("gc") != 0;
+void core_start(SEXP out, SEXP path, SEXP pids, SEXP names, SEXP settings) {
   if (!session().is_pinned) {
     autometric::os::pin_library();
     session().is_pinned = true;
     session().ends_on_exit = autometric::os::call_on_exit(end_on_exit);
   }
-  return failure_of([&] { recorder().start(options); });
+  reply(out, failure_of([&] {
+          autometric::Options options = basic_options(path, pids, names);
+          apply_settings(settings, options);
+          recorder().start(std::move(options));
+        }));
 }
 
 // [[Rcpp::export(rng = false)]]
-void cpp_stop() { recorder().stop(); }
+void core_stop() {
+  ignoring_failure([] { recorder().stop(); });
+}
 
 // At R's exit. Where the system will tell the exit code, the run ends then.
 // [[Rcpp::export(rng = false)]]
-void cpp_exit(bool failed_to_allocate) {
-  session().failed_to_allocate = failed_to_allocate;
+void core_exit(SEXP failed_to_allocate) {
+  session().failed_to_allocate = Rf_asLogical(failed_to_allocate) == TRUE;
   autometric::Ending ending;
   ending.how = "exit";
-  if (!session().ends_on_exit) recorder().stop(ending);
+  if (session().ends_on_exit) return;
+  ignoring_failure([&] { recorder().stop(ending); });
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_status() { return r_status(recorder().status()); }
+void core_status(SEXP out) {
+  autometric::Status status;
+  ignoring_failure([&] { status = recorder().status(); });
+  reply(out, status_list(status));
+}
 
 // [[Rcpp::export(rng = false)]]
-std::vector<std::string> cpp_print_begin(const std::string& path,
-                                         const Rcpp::IntegerVector& pids,
-                                         SEXP names) {
+void core_print_begin(SEXP out, SEXP path, SEXP pids, SEXP names) {
   Session& state = session();
   if (state.printing_pid != autometric::os::own_pid()) state.printed = {};
   state.printing_pid = autometric::os::own_pid();
-  return failure_of([&] {
-    state.printer = std::make_unique<autometric::OneShotSampler>(
-        basic_options(path, pids, names), state.printed);
-  });
+  reply(out, failure_of([&] {
+          state.printer = std::make_unique<autometric::OneShotSampler>(
+              basic_options(path, pids, names), state.printed);
+        }));
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_print() {
+void core_print(SEXP out) {
   Session& state = session();
-  if (!state.printer) return r_status({});
-  const auto status = state.printer->print(recorder().phases().name());
-  state.printed = state.printer->identity();
-  return r_status(status);
+  autometric::Status status;
+  ignoring_failure([&] {
+    if (!state.printer) return;
+    status = state.printer->print(recorder().phases().name());
+    state.printed = state.printer->identity();
+  });
+  reply(out, status_list(status));
 }
 
 // [[Rcpp::export(rng = false)]]
-void cpp_print_end() { session().printer.reset(); }
+void core_print_end() { session().printer.reset(); }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_phase_get() { return r_string(recorder().phases().name()); }
-
-// NULL when done. Otherwise R has more to do, and then calls the next function:
-// the label is bad, or a collection must come first. Returning any other value
-// would cost Rcpp an allocation.
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_phase_try(SEXP label) {
-  if (!is_string(label)) return Rf_ScalarLogical(FALSE);
-  const std::string_view text = utf8(STRING_ELT(label, 0));
-  if (session().collects && recorder().phases().differs(text))
-    return Rf_ScalarLogical(FALSE);
-  recorder().set_phase(text);
-  return R_NilValue;
+void core_phase_get(SEXP out) {
+  reply(out, string_value(recorder().phases().name()));
 }
 
 // [[Rcpp::export(rng = false)]]
-void cpp_phase_set(SEXP label) {
-  recorder().set_phase(utf8(STRING_ELT(label, 0)));
+void core_phase_differs(SEXP out, SEXP label) {
+  reply(out, flag_value(recorder().phases().differs(first_text(label))));
 }
 
 // [[Rcpp::export(rng = false)]]
-int cpp_phase_push(SEXP label) {
-  return static_cast<int>(recorder().push_phase(utf8(STRING_ELT(label, 0))));
+void core_phase_set(SEXP label) {
+  const std::string_view text = first_text(label);
+  ignoring_failure([&] { recorder().set_phase(text); });
 }
 
 // [[Rcpp::export(rng = false)]]
-void cpp_phase_pop(int level, bool completed) {
-  api_phase_end(level, completed ? 1 : 0);
-}
-
-// True, with the current phase paused, if R is to collect garbage now.
-// [[Rcpp::export(rng = false)]]
-bool cpp_pause_to_collect() {
-  if (!session().collects || !recorder().active()) return false;
-  recorder().pause();
-  return true;
+void core_phase_push(SEXP out, SEXP label) {
+  const std::string_view text = first_text(label);
+  int level = 0;
+  ignoring_failure(
+      [&] { level = static_cast<int>(recorder().push_phase(text)); });
+  reply(out, Rf_ScalarInteger(level));
 }
 
 // [[Rcpp::export(rng = false)]]
-void cpp_note_heap(double bytes) { recorder().note_heap(std::llround(bytes)); }
+void core_phase_pop(SEXP level, SEXP completed) {
+  api_phase_end(Rf_asInteger(level), Rf_asLogical(completed) == TRUE ? 1 : 0);
+}
 
 // [[Rcpp::export(rng = false)]]
-void cpp_values(SEXP names, const Rcpp::NumericVector& values) {
-  for (R_xlen_t i = 0; i < values.size(); ++i) {
-    api_value(std::string(utf8(STRING_ELT(names, i))).c_str(), values[i]);
+void core_pause() { recorder().pause(); }
+
+// [[Rcpp::export(rng = false)]]
+void core_note_heap(SEXP bytes) {
+  recorder().note_heap(std::llround(Rf_asReal(bytes)));
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_values(SEXP names, SEXP values) {
+  for (R_xlen_t i = 0; i < Rf_xlength(values); ++i) {
+    api_value(utf8_text(STRING_ELT(names, i)).data(), REAL(values)[i]);
   }
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_write_record(SEXP kind, SEXP fields) {
+  // Text is converted first: R must not raise an error while the log is locked.
+  SEXP keys = Rf_getAttrib(fields, R_NamesSymbol);
+  const auto count = static_cast<std::size_t>(Rf_xlength(keys));
+  auto* const texts =
+      reinterpret_cast<const char**>(R_alloc(count, sizeof(const char*)));
+  for (std::size_t i = 0; i < count; ++i) {
+    SEXP value = VECTOR_ELT(fields, static_cast<R_xlen_t>(i));
+    texts[i] = is_string(value) ? first_text(value).data() : nullptr;
+  }
+  const auto fill = [&](autometric::RecordBuilder& record) {
+    for (R_xlen_t i = 0; i < Rf_xlength(keys); ++i) {
+      const char* const key = CHAR(STRING_ELT(keys, i));
+      SEXP value = VECTOR_ELT(fields, i);
+      if (texts[i] != nullptr) {
+        record.keyed_text(key, texts[i]);
+      } else if (Rf_isNumeric(value) && std::fabs(Rf_asReal(value)) < 9e18) {
+        record.keyed(key, std::llround(Rf_asReal(value)));
+      }
+    }
+  };
+  ignoring_failure(
+      [&] { recorder().write_record(CHAR(STRING_ELT(kind, 0)), fill); });
 }
 
 // Seconds since the process began; NA if there is none, Inf if it will not say.

@@ -35,6 +35,11 @@ inline constexpr std::string_view child = "child";
 inline constexpr std::string_view system = "system";
 inline constexpr std::string_view value = "value";
 inline constexpr std::string_view end = "end";
+inline constexpr std::string_view limit = "limit";
+inline constexpr std::string_view signal = "signal";
+inline constexpr std::string_view error = "error";
+inline constexpr std::string_view stack = "stack";
+inline constexpr std::string_view at = "at";
 }  // namespace kind
 
 // Positions of the numbers in a record, which follow its text fields.
@@ -52,6 +57,11 @@ enum Field : std::size_t {
   major_faults,
   cgroup_memory_kib,
   oom_kills,
+  node_available_kib,
+  node_oom_kills,
+  mapped_kib,
+  shared_memory_kib,
+  busy_threads,
   fields
 };
 }  // namespace sample
@@ -69,8 +79,9 @@ enum Field : std::size_t {
 };
 }  // namespace enter
 
-// After depth and phase. A leave record stops before `count`; a fold has all.
-namespace stay {
+// After depth and phase. A fold record has them all. A leave record leaves
+// those from `count` to `duration_sd_ns` empty.
+namespace leave {
 enum Field : std::size_t {
   duration_us,
   cpu_us,
@@ -92,15 +103,28 @@ enum Field : std::size_t {
   duration_min_us,
   duration_max_us,
   duration_sd_ns,
+  peak_added_kib,
+  tree_cpu_us,
+  busy_threads,
   fields
 };
 inline constexpr std::size_t leave_fields = count;
-}  // namespace stay
+}  // namespace leave
+namespace stay = leave;
 
 // After pid, parent and command.
 namespace child {
 enum Field : std::size_t { core_permille, resident_kib, cpu_us, fields };
 }  // namespace child
+
+// One reading of R's call stack. `id` refers to a stack record, which has that
+// id and then a name and a source for each frame, outermost first.
+namespace at {
+enum Field : std::size_t { id, resident_kib, fields };
+}  // namespace at
+
+inline constexpr int top_level_stack = 0;  // Needs no stack record.
+inline constexpr std::string_view omitted_frames = "...";
 
 }  // namespace autometric::format
 

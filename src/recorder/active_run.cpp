@@ -23,6 +23,7 @@ ActiveRun::ActiveRun(const Options& options, const PhaseStack& phases,
                      Metric heap_bytes)
     : path_(options.path),
       interval_ns_(options.interval_ns),
+      observers_(options.observers),
       writer_(Identity::fresh()),
       tracker_(writer_, options.phase_rate),
       sampler_(options, writer_, tracker_) {
@@ -30,6 +31,7 @@ ActiveRun::ActiveRun(const Options& options, const PhaseStack& phases,
   main_is_open_ = main_.open(pid, os::Keep::all) == os::ProcessState::alive;
   if (main_is_open_) first_cpu_ns_ = options.launched ? 0 : main_.cpu_ns();
   writer_.open(options.path);
+  writer_.set_observers(observers_);
   const Snapshot now = snapshot(heap_bytes);
   // Nothing may throw once the thread runs, so the records are made first.
   write_heading(writer_.begin(format::kind::start, writer_.start_ns()),
@@ -40,6 +42,7 @@ ActiveRun::ActiveRun(const Options& options, const PhaseStack& phases,
   sampler_.start_thread();
   writer_.write_heading();
   writer_.flush();
+  for (RunObserver* observer : observers_) observer->on_start(writer_);
 }
 
 Snapshot ActiveRun::snapshot(Metric heap_bytes) {
@@ -100,10 +103,19 @@ void ActiveRun::record_value(std::string_view name,
   writer_.flush();
 }
 
+void ActiveRun::write_record(std::string_view kind,
+                             const std::function<void(RecordBuilder&)>& fill) {
+  const Lock lock(writer_.mutex());
+  fill(writer_.begin(kind, os::steady_ns()));
+  writer_.commit(os::Priority::essential);
+  writer_.flush();
+}
+
 bool ActiveRun::finish(const Ending& ending, Metric heap_bytes,
                        Status& status) {
   const bool is_released =
       sampler_.stop_thread(os::steady_ns() + stop_patience_ns);
+  for (RunObserver* observer : observers_) observer->on_stop();
   const Snapshot now = snapshot(heap_bytes);
   const Lock lock = lock_by(writer_.mutex(), now.at_ns + stop_patience_ns / 4);
   if (!lock) {
@@ -151,6 +163,7 @@ Status ActiveRun::locked_status() const {
   status.path = path_;
   status.interval_ns = interval_ns_;
   status.folded = tracker_.folded();
+  for (RunObserver* observer : observers_) observer->report(status);
   return status;
 }
 

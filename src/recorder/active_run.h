@@ -2,6 +2,7 @@
 #ifndef AUTOMETRIC_RECORDER_ACTIVE_RUN_H
 #define AUTOMETRIC_RECORDER_ACTIVE_RUN_H
 
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -34,6 +35,10 @@ class ActiveRun {
   // this object must then never be destroyed.
   bool finish(const Ending& ending, Metric heap_bytes, Status& status);
 
+  // Writes a record whose fields `fill` adds.
+  void write_record(std::string_view kind,
+                    const std::function<void(RecordBuilder&)>& fill);
+
   Status status();
 
   // Only after finish().
@@ -46,6 +51,7 @@ class ActiveRun {
 
   const std::string path_;
   const std::int64_t interval_ns_;
+  const std::vector<RunObserver*> observers_;
   LogWriter writer_;
   PhaseTracker tracker_;
   Sampler sampler_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "os/self.h"
+#include "recorder/run_observer.h"
 #include "recorder/token_bucket.h"
 
 namespace autometric {
@@ -22,6 +23,17 @@ Identity Identity::fresh() {
   return identity;
 }
 
+LogWriter::LogWriter(Identity identity)
+    : identity_(std::move(identity)),
+      owner_(os::own_pid()),
+      sequence_(identity_.sequence) {}
+
+Identity LogWriter::identity() const {
+  Identity identity = identity_;
+  identity.sequence = sequence_;
+  return identity;
+}
+
 void LogWriter::open(const std::string& path) {
   const int code = output_.open(path);
   if (code != 0) throw DestinationError(os::Output::describe(code));
@@ -29,16 +41,30 @@ void LogWriter::open(const std::string& path) {
   checked_ns_ = os::steady_ns();
 }
 
-RecordBuilder& LogWriter::stamp(std::string_view kind) {
-  return record_.raw(format::record_marker)
+RecordBuilder& LogWriter::stamp(RecordBuilder& record, std::string_view kind) {
+  return record.raw(format::record_marker)
       .escaped(kind)
       .escaped(identity_.run)
-      .number(identity_.sequence++);
+      .number(sequence_++);
 }
 
 RecordBuilder& LogWriter::begin(std::string_view kind, std::int64_t steady_ns) {
-  record_.clear();
-  return stamp(kind).number(time_us(steady_ns));
+  return begin_now(record_, kind, steady_ns);
+}
+
+RecordBuilder& LogWriter::begin_now(RecordBuilder& record,
+                                    std::string_view kind,
+                                    std::int64_t steady_ns) noexcept {
+  record.clear();
+  return stamp(record, kind).number(time_us(steady_ns));
+}
+
+bool LogWriter::write_now(RecordBuilder& record) noexcept {
+  if (!is_open_ || os::own_pid() != owner_) return false;
+  const int code = output_.write(record.finish(), os::Priority::essential);
+  ++(code == 0 ? written_ : dropped_);
+  if (code != 0) last_error_ = code;
+  return code == 0;
 }
 
 RecordBuilder& LogWriter::begin_sample() {
@@ -49,7 +75,7 @@ RecordBuilder& LogWriter::begin_sample() {
 RecordBuilder& LogWriter::continue_sample() {
   // A "|" right after the closing marker would make it an opening one.
   record_.escaped(format::sample_marker).raw(" ");
-  return stamp(format::kind::sample);
+  return stamp(record_, format::kind::sample);
 }
 
 void LogWriter::commit(os::Priority priority) {
@@ -93,7 +119,9 @@ bool LogWriter::reopen_if_rotated(std::int64_t now_ns, bool force) {
   checked_ns_ = now_ns;
   if (!output_.reopen_if_rotated() && !heading_is_missing_) return false;
   heading_is_missing_ = !send(heading_, 0, os::Priority::essential);
-  return !heading_is_missing_;
+  if (heading_is_missing_) return false;
+  for (RunObserver* observer : observers_) observer->on_new_file();
+  return true;
 }
 
 void LogWriter::close() {

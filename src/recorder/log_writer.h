@@ -35,10 +35,15 @@ class DestinationError : public std::runtime_error {
 // Both threads write here. All that follows mutex() needs it locked.
 class LogWriter {
  public:
-  explicit LogWriter(Identity identity) : identity_(std::move(identity)) {}
+  explicit LogWriter(Identity identity);
 
   // Throws DestinationError.
   void open(const std::string& path);
+
+  // They are told of each new file.
+  void set_observers(const std::vector<RunObserver*>& observers) {
+    observers_ = observers;
+  }
 
   std::int64_t start_ns() const { return identity_.start_ns; }
   std::int64_t time_us(std::int64_t steady_ns) const {
@@ -48,9 +53,16 @@ class LogWriter {
   // Like close(), for when the mutex is held by a write that does not return.
   void abandon() { is_open_ = false; }
 
+  // For a signal handler, on any thread: these two take no lock, do not
+  // allocate and do not wait. The caller adds its fields in between. In a forked
+  // child nothing is written.
+  RecordBuilder& begin_now(RecordBuilder& record, std::string_view kind,
+                           std::int64_t steady_ns) noexcept;
+  bool write_now(RecordBuilder& record) noexcept;
+
   std::mutex& mutex() { return mutex_; }
 
-  const Identity& identity() const { return identity_; }
+  Identity identity() const;
 
   // Begins a record, to which the caller adds fields before commit().
   RecordBuilder& begin(std::string_view kind, std::int64_t steady_ns);
@@ -79,20 +91,23 @@ class LogWriter {
   void report(Status& status) const;
 
  private:
-  RecordBuilder& stamp(std::string_view kind);
+  RecordBuilder& stamp(RecordBuilder& record, std::string_view kind);
   bool send(std::string_view bytes, std::int64_t records,
             os::Priority priority);
 
-  Identity identity_;
+  const Identity identity_;
+  const os::Pid owner_;
+  std::atomic<std::int64_t> sequence_;
+  std::vector<RunObserver*> observers_;
   std::mutex mutex_;
   os::Output output_;
   std::atomic<bool> is_open_{false};
   std::string heading_;
   bool heading_is_missing_ = false;
   std::int64_t checked_ns_ = 0;
-  std::int64_t written_ = 0;
-  std::int64_t dropped_ = 0;
-  int last_error_ = 0;
+  std::atomic<std::int64_t> written_{0};
+  std::atomic<std::int64_t> dropped_{0};
+  std::atomic<int> last_error_{0};
   os::Priority queued_priority_ = os::Priority::routine;
   std::int64_t queued_records_ = 0;
   std::size_t queued_bytes_ = 0;

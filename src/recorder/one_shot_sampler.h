@@ -18,7 +18,7 @@ class OneShotSampler {
   OneShotSampler(const Options& options, const Identity& identity);
 
   Status print(std::string_view phase);
-  const Identity& identity() const { return writer_.identity(); }
+  Identity identity() const { return writer_.identity(); }
 
  private:
   LogWriter writer_;

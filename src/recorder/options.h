@@ -11,6 +11,8 @@
 
 namespace autometric {
 
+class RunObserver;
+
 struct Watched {
   os::Pid pid = 0;
   std::string name;
@@ -40,6 +42,19 @@ struct Options {
   // Phase changes written a second, after a burst of 50 seconds' worth.
   double phase_rate = 200;
   MetricGroups metrics;
+
+  // What the observers are to record. The start record says which are in force.
+  bool signals = false;
+  bool errors = false;
+  bool stack = false;
+  std::vector<RunObserver*> observers;  // They must outlive the process.
+
+  // Resets the kernel's high-water mark of memory at each phase change.
+  bool exact_peak = false;
+
+  std::string parent;  // The run id of the process that started this one.
+  std::string engine;  // The package that runs this worker's tasks.
+  std::string script;  // The base name of the file that R runs.
 
   // Put before /proc and /sys when reading limits and the node's figures.
   std::string root;
@@ -84,6 +99,7 @@ struct Status {
   std::int64_t dropped = 0;
   std::int64_t folded = 0;
   std::string error;  // Why the last dropped record was not written.
+  std::string stack_error;  // Why R's call stack cannot be recorded.
   os::Metric thread_cpu_ns;
 
   // Of the main process and its descendants.

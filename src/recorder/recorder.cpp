@@ -26,7 +26,7 @@ ActiveRun* Recorder::run() {
   return run_.get();
 }
 
-void Recorder::start(const Options& options) {
+void Recorder::start(Options options) {
   const Metric heap_bytes = std::exchange(heap_bytes_, std::nullopt);
   if (active()) return;
   if (!os::supported())
@@ -34,6 +34,7 @@ void Recorder::start(const Options& options) {
   if (options.watched.empty() || options.interval_ns <= 0) {
     throw std::runtime_error("A run needs a process and an interval");
   }
+  for (RunObserver* observer : options.observers) observer->prepare(options);
   run_ = std::make_unique<ActiveRun>(options, phases_, heap_bytes);
   owner_ = os::own_pid();
 }
@@ -95,6 +96,11 @@ void Recorder::note_heap(std::int64_t live_bytes) { heap_bytes_ = live_bytes; }
 void Recorder::record_value(std::string_view name,
                             std::optional<double> value) {
   if (active()) run_->record_value(name, value);
+}
+
+void Recorder::write_record(std::string_view kind,
+                            const std::function<void(RecordBuilder&)>& fill) {
+  if (active()) run_->write_record(kind, fill);
 }
 
 }  // namespace autometric

@@ -4,6 +4,7 @@
 #ifndef AUTOMETRIC_RECORDER_RECORDER_H
 #define AUTOMETRIC_RECORDER_RECORDER_H
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,7 @@
 namespace autometric {
 
 class ActiveRun;
+class RecordBuilder;
 
 class Recorder {
  public:
@@ -24,7 +26,7 @@ class Recorder {
   Recorder& operator=(const Recorder&) = delete;
 
   // Does nothing while a run is active.
-  void start(const Options& options);
+  void start(Options options);
 
   // Writes a last sample and the end record; nothing is written afterwards.
   void stop(const Ending& ending = {});
@@ -54,6 +56,10 @@ class Recorder {
   void note_heap(std::int64_t live_bytes);
 
   void record_value(std::string_view name, std::optional<double> value);
+
+  // Writes a record whose fields `fill` adds, if a run is active.
+  void write_record(std::string_view kind,
+                    const std::function<void(RecordBuilder&)>& fill);
 
  private:
   ActiveRun* run();

@@ -23,6 +23,7 @@ Sampler::Sampler(const Options& options, LogWriter& writer,
                  PhaseTracker& tracker)
     : writer_(writer),
       tracker_(tracker),
+      observers_(options.observers),
       interval_ns_(options.interval_ns),
       main_(main_index(options.watched)),
       subjects_(open_subjects(options)),
@@ -226,12 +227,19 @@ void Sampler::write_sample(std::size_t index, Occasion occasion) {
   if (index == main_) {
     numbers[field::cgroup_memory_kib] = kib(group_bytes_);
     numbers[field::oom_kills] = oom_kills_;
+    for (RunObserver* observer : observers_) {
+      observer->read_sample(subject.looked_ns(), occasion);
+    }
   }
 
   const std::lock_guard<std::mutex> lock(writer_.mutex());
   if (index == main_) add_to_totals(family, occasion);
   if (subject.has_sample()) {
     subject.write(writer_, tracker_.label(), numbers, cores_, outlived);
+  }
+  if (index != main_) return;
+  for (RunObserver* observer : observers_) {
+    observer->write_sample(writer_, subject.memory().resident_bytes);
   }
 }
 

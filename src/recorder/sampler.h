@@ -15,6 +15,7 @@
 #include "recorder/node_monitor.h"
 #include "recorder/phase_tracker.h"
 #include "recorder/process_tree.h"
+#include "recorder/run_observer.h"
 #include "recorder/start_record.h"
 #include "recorder/watched_process.h"
 
@@ -40,7 +41,7 @@ class Sampler {
   const Status& totals() const { return totals_; }
 
  private:
-  enum class Occasion { tick, climb, last };
+  using Occasion = SampleReason;
 
   static void* thread_body(void* sampler) noexcept;
   void work();
@@ -57,6 +58,7 @@ class Sampler {
 
   LogWriter& writer_;
   PhaseTracker& tracker_;
+  const std::vector<RunObserver*> observers_;
   const std::int64_t interval_ns_;
   const std::size_t main_;
   std::vector<WatchedProcess> subjects_;
