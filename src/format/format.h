@@ -114,7 +114,14 @@ namespace stay = leave;
 
 // After pid, parent and command.
 namespace child {
-enum Field : std::size_t { core_permille, resident_kib, cpu_us, fields };
+enum Field : std::size_t {
+  core_permille,
+  resident_kib,
+  cpu_us,
+  peak_kib,
+  exited,
+  fields
+};
 }  // namespace child
 
 // One reading of R's call stack. `id` refers to a stack record, which has that

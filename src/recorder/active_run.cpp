@@ -84,6 +84,9 @@ void ActiveRun::change_phase(const PhaseStack& phases, std::size_t kept,
   const Snapshot now = snapshot(heap_bytes);
   const Lock lock(writer_.mutex());
   tracker_.reopen_if_rotated(now.at_ns);
+  for (RunObserver* observer : observers_) {
+    observer->before_phase_change(writer_, tracker_.label());
+  }
   tracker_.leave(kept, end_of_stay(now), completed);
   tracker_.enter(phases, now);
   writer_.flush();
@@ -111,11 +114,17 @@ void ActiveRun::write_record(std::string_view kind,
   writer_.flush();
 }
 
-bool ActiveRun::finish(const Ending& ending, Metric heap_bytes,
+bool ActiveRun::finish(Ending ending, Metric heap_bytes,
                        Status& status) {
   const bool is_released =
       sampler_.stop_thread(os::steady_ns() + stop_patience_ns);
-  for (RunObserver* observer : observers_) observer->on_stop();
+  {
+    const Lock lock = lock_by(writer_.mutex(), os::steady_ns() + second_ns / 4);
+    for (RunObserver* observer : observers_) {
+      if (lock) observer->before_phase_change(writer_, tracker_.label());
+    }
+  }
+  for (RunObserver* observer : observers_) observer->on_stop(ending);
   const Snapshot now = snapshot(heap_bytes);
   const Lock lock = lock_by(writer_.mutex(), now.at_ns + stop_patience_ns / 4);
   if (!lock) {

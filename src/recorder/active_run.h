@@ -33,7 +33,7 @@ class ActiveRun {
 
   // False if the thread is stuck in the kernel. It will write nothing more, but
   // this object must then never be destroyed.
-  bool finish(const Ending& ending, Metric heap_bytes, Status& status);
+  bool finish(Ending ending, Metric heap_bytes, Status& status);
 
   // Writes a record whose fields `fill` adds.
   void write_record(std::string_view kind,

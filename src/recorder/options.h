@@ -82,7 +82,11 @@ struct Ending {
   os::Metric tree_cpu_ns;
   os::Metric peak_bytes;
 
-  bool failed() const { return exit_code.value_or(0) != 0 || signal; }
+  bool is_halting = false;  // An error is about to end the process.
+
+  bool failed() const {
+    return is_halting || exit_code.value_or(0) != 0 || signal;
+  }
 };
 
 // A run so far, or a finished one.

@@ -27,8 +27,14 @@ class RunObserver {
   // The writer is valid until on_stop() returns.
   virtual void on_start(LogWriter& /*writer*/) noexcept {}
 
+  // On the caller's thread with the writer's mutex held, before a phase change
+  // or the end of the run is written. `phase` is the current label, escaped.
+  virtual void before_phase_change(LogWriter& /*writer*/,
+                                   std::string_view /*phase*/) noexcept {}
+
   // On the caller's thread, after the last sample and before the end record.
-  virtual void on_stop() noexcept {}
+  // Adds what it knows of the ending.
+  virtual void on_stop(Ending& /*ending*/) noexcept {}
 
   // On either thread, with the writer's mutex held. Earlier records may be
   // gone, so whatever later ones refer to must be written again.
