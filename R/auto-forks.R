@@ -1,0 +1,152 @@
+# Hooks for the forks of the parallel package: a run for each, and names for the
+# tasks of mclapply(), mcmapply(), pvec() and mcparallel().
+#
+# Those functions stay as they are, since packages hold copies of them and their
+# calls show in warnings. The hooks are on helpers that they call, and put local
+# stand-ins for lapply(), eval() and warning() into the frame of that one call.
+
+auto_hook_forks <- function() {
+  auto_wrap("parallel", "mcfork", character(), auto_around_fork)
+  auto_wrap("parallel", "mcexit", "exit.code", auto_around_fork_exit)
+  auto_wrap("parallel", "isChild", character(), auto_around_is_child)
+  auto_wrap("parallel", "readChild", "child", auto_around_read_child)
+}
+
+# mclapply() asks this first, also when it goes on without forking.
+auto_around_is_child <- function(proceed, frame, caller) {
+  if (frame_package(caller) == "parallel" &&
+    all(c("X", "FUN", "mc.preschedule") %in% names(caller))) {
+    auto_try(auto_name_mclapply(caller))
+  }
+  proceed
+}
+
+auto_name_mclapply <- function(frame) {
+  loop <- auto_parallel_loop(frame, "mclapply")
+  mapply <- if (!identical(loop$entry, frame)) frame_answer(frame, parent.frame)
+  loop$labels <- function(positions) {
+    input <- if (is.null(mapply)) frame$X else mapply$dots[[1L]]
+    auto_labels(loop, positions, names(input)[positions])
+  }
+  loop$frame <- frame
+  frame$.autometric_loop <- loop
+  # mclapply() has other uses for lapply() than to run FUN.
+  frame$lapply <- function(X, FUN, ...) { # nolint: object_name_linter.
+    if (!identical(substitute(FUN), quote(FUN))) {
+      return(lapply(X, FUN, ...))
+    }
+    core <- parent.frame()$core
+    positions <- if (is.null(core)) seq_along(X) else frame$sindex[[core]]
+    if (length(positions) == length(X)) {
+      lapply <- auto_lapply(
+        loop$labels(positions), auto_phase_function(loop$engine)
+      )
+    }
+    lapply(X, FUN, ...)
+  }
+}
+
+# The parent prepares all that it can: each page that a fork writes is copied.
+auto_around_fork <- function(proceed, frame, caller) {
+  task <- auto_try(auto_fork_task(caller))
+  auto_prepare_fork()
+  process <- proceed
+  if (inherits(process, "masterProcess")) {
+    auto_start_in_fork(task$engine %||% "parallel")
+    if (!is.null(task$eval)) caller$eval <- task$eval
+  }
+  process
+}
+
+# R loads each function on first use, which every fork would do anew.
+auto_prepare_fork <- function() {
+  list(
+    auto_start_in_fork, auto_around_fork_exit, auto_has_run, auto_lapply,
+    auto_labels, auto_phase_function, log_phase, phase_push, phase_pop
+  )
+}
+
+# A fork appends to its parent's file, however many forks there are.
+auto_start_in_fork <- function(engine) {
+  auto_state$parent <- Sys.getenv("AUTOMETRIC_PARENT")
+  auto_state$engine <- engine
+  auto_state$runs <- NULL
+  auto_try(auto_start_run())
+  auto_run_started()
+}
+
+auto_around_fork_exit <- function(proceed, frame, caller) {
+  auto_end_run()
+  proceed
+}
+
+# The engine of the fork that `frame` is about to make. For mcparallel(), also
+# an eval() that runs its code as a phase, unless another hook names the tasks.
+auto_fork_task <- function(frame) {
+  if (!all(c("expr", "detached") %in% names(frame))) {
+    return(list(engine = get0(".autometric_loop", frame)$engine))
+  }
+  caller <- frame_answer(frame, parent.frame)
+  package <- frame_package(caller)
+  if (package %in% names(auto_layered_engines)) {
+    return(list(engine = auto_layered_engines[[package]]))
+  }
+  loop <- if (package == "parallel") get0(".autometric_loop", caller)
+  label <- if (!is.null(loop)) {
+    loop$labels(if (identical(caller, loop$frame)) caller$nexti else caller$i)
+  } else if (package == "parallel") {
+    auto_pvec_label(parent.env(caller), caller$i)
+  } else {
+    auto_mcparallel_label(frame)
+  }
+  stopifnot(is_string(label))
+  .autometric <- auto_phase_function(loop$engine)
+  list(
+    engine = loop$engine,
+    eval = function(expr, env) .autometric(label, eval(expr, env))
+  )
+}
+
+# pvec() calls its function once for each stretch of the vector: fit[51:100].
+auto_pvec_label <- function(frame, chunk) {
+  sizes <- lengths(frame$l)
+  last <- sum(sizes[seq_len(chunk)])
+  ends <- sprintf("%.0f", unique(c(last - sizes[[chunk]] + 1, last)))
+  paste0(auto_loop_name(frame, "pvec"), "[", paste(ends, collapse = ":"), "]")
+}
+
+auto_mcparallel_label <- function(frame) {
+  name <- auto_code_name(substitute(expr, frame), "mcparallel")
+  label <- auto_next_label(name)
+  # The job's name is evaluated here only if that can have no side effect.
+  code <- substitute(name, frame)
+  if (missing(code) || is.call(code)) {
+    return(label)
+  }
+  given <- if (is.name(code)) {
+    get0(as.character(code), frame_answer(frame, parent.frame))
+  } else {
+    code
+  }
+  if (is_string(given)) auto_labels(list(name = name), 1L, given) else label
+}
+
+# mclapply() and mccollect() count the missing results in `nores`, and then warn
+# about them before anything else.
+auto_around_read_child <- function(proceed, frame, caller) {
+  result <- proceed
+  if (!is.raw(result) && frame_package(caller) == "parallel") {
+    delayedAssign(
+      "warning",
+      if (isTRUE(caller$nores > 0)) auto_warn_of_lost_forks else warning,
+      assign.env = caller
+    )
+  }
+  result
+}
+
+auto_warn_of_lost_forks <- function(message, ...) {
+  frame <- parent.frame()
+  rm("warning", envir = frame)
+  warning(auto_explain(simpleWarning(message, frame_answer(frame, sys.call))))
+}

@@ -1,0 +1,179 @@
+# Names for the tasks of any engine, and ways to run them as phases. A `loop` is
+# a list of the `name` that its tasks share and, if any, its elements' `names`.
+
+# Such as fit[3] or fit["liver"].
+auto_labels <- function(loop, positions, names = loop$names[positions]) {
+  keys <- sprintf("%.0f", positions)
+  if (length(names) == length(keys)) {
+    named <- !is.na(names) & nzchar(names)
+    keys[named] <- paste0("\"", names[named], "\"")
+  }
+  paste0(loop$name, "[", keys, "]")
+}
+
+# For tasks that are launched one by one: the nth of its name in this process.
+auto_next_label <- function(name) {
+  counts <- auto_state$counts
+  count <- counts[[name]] <- (counts[[name]] %||% 0) + 1
+  sprintf("%s[%.0f]", name, count)
+}
+
+# What `ask`, such as sys.call, answers in the running function of `frame`.
+frame_answer <- function(frame, ask) {
+  do.call(ask, list(), envir = frame)
+}
+
+frame_package <- function(frame) {
+  environmentName(topenv(frame, NULL))
+}
+
+# The frame through which the user entered the package that `frame` is in.
+auto_entry_frame <- function(frame) {
+  package <- frame_package(frame)
+  repeat {
+    caller <- frame_answer(frame, parent.frame)
+    if (identical(caller, frame) || frame_package(caller) != package) {
+      return(frame)
+    }
+    frame <- caller
+  }
+}
+
+# The name in `fit`, `stats::lm` or "fit", else NULL.
+code_name <- function(code) {
+  if (is.call(code) && is.name(code[[1L]]) &&
+    as.character(code[[1L]]) %in% c("::", ":::", "$")) {
+    code <- code[[3L]]
+  }
+  name <- if (is.name(code) || is_string(code)) as.character(code)
+  if (!is.null(name) && nzchar(name) && !startsWith(name, "..")) name
+}
+
+# The name of the engine's function that runs in `frame`.
+auto_entry_name <- function(frame, default) {
+  name <- code_name(frame_answer(frame, sys.call)[[1L]])
+  known <- !is.null(name) && exists(name, topenv(frame, NULL), inherits = FALSE)
+  if (known) name else default
+}
+
+# The name of the function that was given to the engine's entry, `frame`, or if
+# it has none that of the entry itself.
+auto_loop_name <- function(frame, default) {
+  formals <- names(formals(frame_answer(frame, sys.function)))
+  argument <- formals[formals %in% c("FUN", "fun", "func", ".f", "f")][1L]
+  name <- if (!is.na(argument)) auto_argument_name(frame, argument)
+  name %||% auto_entry_name(frame, default)
+}
+
+# Follows an argument back through the functions that only passed it on.
+auto_argument_name <- function(frame, argument) {
+  caller <- frame_answer(frame, parent.frame)
+  call <- match.call(
+    frame_answer(frame, sys.function), frame_answer(frame, sys.call),
+    envir = caller
+  )
+  code <- call[[argument]]
+  if (is.null(code)) {
+    return(argument)
+  }
+  name <- code_name(code)
+  outer <- if (!identical(caller, globalenv()) && !identical(caller, frame)) {
+    frame_answer(caller, sys.function)
+  }
+  passed_on <- is.name(code) && typeof(outer) == "closure" &&
+    isTRUE(name %in% names(formals(outer)))
+  if (passed_on) auto_argument_name(caller, name) else name
+}
+
+# For a task that is given as code: `fit` for fit(x) and { fit(x) }.
+auto_code_name <- function(code, default) {
+  while (is.call(code) && length(code) == 2L &&
+    identical(code[[1L]], quote(`{`))) {
+    code <- code[[2L]]
+  }
+  name <- if (is.call(code)) code_name(code[[1L]])
+  telling <- !is.null(name) && identical(name, make.names(name)) &&
+    !name %in% c(forwarding_frames, "c", "list", "switch", "return")
+  if (telling) name else default
+}
+
+# The loop of an engine of the parallel package, entered through `frame`.
+# foreach's backends call those engines with a function of their own.
+auto_parallel_loop <- function(frame, default) {
+  entry <- auto_entry_frame(frame)
+  caller <- frame_answer(entry, parent.frame)
+  if (frame_package(caller) %in% c("doParallel", "doMC")) {
+    name <- auto_code_name(caller$expr, "foreach")
+    return(list(name = name, engine = "foreach", entry = entry))
+  }
+  name <- auto_loop_name(entry, default)
+  list(name = name, engine = "parallel", entry = entry)
+}
+
+# log_phase() for foreach, whose tasks return their errors.
+auto_catching_phase <- function(label, code) {
+  returned <- NULL
+  callCC(function(leave) {
+    withCallingHandlers(
+      log_phase(label, {
+        value <- code
+        if (inherits(value, "error")) stop(returned <- value)
+        value
+      }),
+      error = function(condition) if (!is.null(returned)) leave(returned)
+    )
+  })
+}
+
+auto_phase_function <- function(engine) {
+  if (identical(engine, "foreach")) auto_catching_phase else log_phase
+}
+
+# A stand-in for lapply() that runs each element as a phase. The variables have
+# lapply()'s names, which show in conditions and through parent.frame().
+# nolint start: object_name_linter.
+auto_lapply <- function(labels, phase = log_phase) {
+  force(labels)
+  .autometric <- phase
+  function(X, FUN, ...) {
+    FUN <- match.fun(FUN)
+    if (!is.vector(X) || is.object(X)) X <- as.list(X)
+    values <- vector("list", length(X))
+    for (i in seq_along(X)) {
+      values[i] <- list(
+        .autometric(labels[i], forceAndCall(1L, FUN, X[[i]], ...))
+      )
+    }
+    names(values) <- names(X)
+    values
+  }
+}
+
+# A stand-in for FUN, whose nth call is the phase labels[n].
+auto_each_call <- function(FUN, labels) {
+  force(FUN)
+  .autometric <- auto_each_code(labels)
+  function(...) .autometric(FUN(...))
+}
+# nolint end
+
+# A function whose nth call runs its code as the phase labels[n].
+auto_each_code <- function(labels) {
+  force(labels)
+  count <- 0L
+  function(code) {
+    count <<- count + 1L
+    if (count <= length(labels)) log_phase(labels[count], code) else code
+  }
+}
+
+# A function to send to workers, which may lack this package or have an older
+# release. In `body`, `autometric` is its namespace there, or NULL. The function
+# is not compiled, which keeps it small.
+auto_portable <- function(formals, body, variables = list()) {
+  body <- do.call(substitute, list(
+    body, list(autometric = quote(.getNamespace("autometric")))
+  ))
+  home <- if (length(variables) > 0L) list2env(variables, parent = baseenv())
+  as.function(c(formals, body), envir = home %||% baseenv())
+}

@@ -1,0 +1,248 @@
+#' Record every worker and name every task
+#'
+#' One line at the top of a script, or in an `.Rprofile`, logs this process and
+#' every R process below it to one folder. Each task of a parallel engine is a
+#' phase, such as `fit[3]` or `fit["liver"]`, also where another package starts
+#' the tasks. When the engine loses a worker, its error says why.
+#'
+#' `vignette("engines")` lists the engines, and the two other forms of the
+#' switch: `autometric run --auto` and the variable `AUTOMETRIC_AUTO`.
+#'
+#' Nothing is attached or printed, and results, random numbers and conditions
+#' stay as they are. A worker that cannot log warns once and does its work. A
+#' later [log_start()] takes over the log of its process; one that is active
+#' already stays so.
+#'
+#' The switch sets environment variables, among them `R_TESTS`, and wraps some
+#' internal functions of the engines as they are loaded. `log_auto(NULL)` undoes
+#' both, and ends this process's log. Workers that are running go on as they
+#' were started.
+#'
+#' @param dir The folder for the logs, which the workers must be able to reach.
+#'   It is created if need be. `NULL` turns the switch off. The default is the
+#'   variable `AUTOMETRIC_AUTO`, and if that is not set nothing happens.
+#' @param ... Arguments of [log_start()] for every process, such as `seconds` or
+#'   `exact_peak`, but not `path` or `pids`.
+#' @return The folder's full path, or `NULL` if the switch is off, invisibly.
+#' @seealso [log_diagnose()], [log_summary()] and [log_advise()] to read the
+#'   folder.
+#' @export
+#' @examplesIf log_support()
+#' dir <- tempfile()
+#' log_auto(dir)
+#' cores <- if (.Platform$OS.type == "unix") 2 else 1
+#' spread <- function(size) sd(rnorm(size))
+#' parallel::mclapply(c(small = 10, large = 1e6), spread, mc.cores = cores)
+#' log_auto(NULL)
+#' log_summary(dir)
+log_auto <- function(dir = Sys.getenv("AUTOMETRIC_AUTO"), ...) {
+  if (missing(dir) && !nzchar(dir)) {
+    return(invisible())
+  }
+  if (is.null(dir)) {
+    auto_stop()
+    return(invisible())
+  }
+  check_string(dir)
+  settings <- list(...)
+  variables <- auto_variables(auto_same_folder(dir), settings)
+  if (!can_record(recording_settings(settings)[["error"]])) {
+    return(invisible())
+  }
+  current <- Sys.getenv(names(variables), names = TRUE)
+  if (is.null(auto_state$dir) || !identical(current, variables)) {
+    auto_start(variables, settings)
+  }
+  invisible(auto_state$dir)
+}
+
+auto_state <- list2env(
+  list(counts = new.env(parent = emptyenv()), explanations = 0),
+  parent = emptyenv()
+)
+
+# The variables that turn the switch on in a child. `settings` are arguments of
+# log_start(), and travel as their defaults.
+auto_variables <- function(dir, settings = list()) {
+  given <- names(settings) %||% character(length(settings))
+  unknown <- given[!given %in% names(recording_types)]
+  if (length(unknown) > 0L) {
+    must <- "named arguments of log_start(), other than `path` and `pids`"
+    raise_argument("...", must, unknown[1L])
+  }
+  recording_settings(settings)
+  values <- vapply(settings, auto_setting_text, character(1L))
+  names(values) <- setting_variable(given)
+  startup <- auto_startup_file()
+  earlier <- Sys.getenv("R_TESTS")
+  c(
+    AUTOMETRIC_AUTO = auto_full_folder(dir), R_TESTS = startup,
+    if (nzchar(earlier) && !is_auto_startup(earlier)) {
+      c(AUTOMETRIC_R_TESTS = earlier)
+    },
+    values
+  )
+}
+
+setting_variable <- function(name) {
+  chartr(
+    paste(letters, collapse = ""), paste(LETTERS, collapse = ""),
+    sprintf("autometric_%s", name)
+  )
+}
+
+auto_setting_text <- function(value) {
+  if (is.numeric(value)) value <- sprintf("%.15g", as.double(value))
+  paste(value, collapse = ",")
+}
+
+auto_startup_file <- function() {
+  system.file("auto", "startup.R", package = "autometric")
+}
+
+is_auto_startup <- function(path) {
+  grepl("auto[/\\\\]startup[.]R$", path, useBytes = TRUE)
+}
+
+auto_full_folder <- function(dir) {
+  sub("(.)/+$", "\\1", path.expand(anchored_path(dir)), useBytes = TRUE)
+}
+
+# A profile with log_auto("logs") runs again in each worker, whose working
+# directory may be another. It means the folder that the worker has inherited.
+auto_same_folder <- function(dir) {
+  inherited <- auto_state$inherited
+  same <- !is.null(inherited) && endsWith(inherited, paste0("/", dir))
+  if (same) inherited else dir
+}
+
+# The log comes first: if it cannot be opened, nothing else has changed.
+auto_start <- function(variables, settings = list()) {
+  dir <- variables[["AUTOMETRIC_AUTO"]]
+  if (is.null(auto_state$dir)) auto_note_origin()
+  if (!identical(dir, auto_state$dir)) {
+    auto_state$path <- unused_path(dir, worker_name())
+  }
+  auto_state$settings <- settings
+  auto_end_run()
+  auto_start_run()
+  auto_enable(variables)
+}
+
+auto_enable <- function(variables) {
+  if (is.null(auto_state$dir)) auto_install_hooks()
+  auto_state$dir <- variables[["AUTOMETRIC_AUTO"]]
+  auto_state$since <- auto_state$since %||% Sys.time()
+  auto_set_variables(c(variables, AUTOMETRIC_PARENT = active_run()))
+}
+
+auto_start_run <- function() {
+  pids <- Sys.getpid()
+  names(pids) <- if (is.null(auto_state$engine)) "local" else "worker"
+  do.call(start_recording, c(auto_state$path, auto_state$settings, list(
+    pids = pids, parent = auto_state$parent, engine = auto_state$engine,
+    gives_way = TRUE
+  )))
+  auto_state$runs <- union(auto_state$runs, active_run())
+}
+
+auto_has_run <- function() {
+  recording$gives_way && log_active()
+}
+
+auto_end_run <- function() {
+  if (auto_has_run()) stop_recording()
+}
+
+# Children name this process's latest run as their parent.
+auto_run_started <- function() {
+  if (!is.null(auto_state$dir)) {
+    run <- active_run()
+    auto_state$runs <- c(auto_state$runs, run)
+    auto_set_variables(c(AUTOMETRIC_PARENT = run))
+  }
+}
+
+# Who started this process. What the parent said of it alone is not passed on.
+auto_note_origin <- function() {
+  told <- Sys.getenv(
+    c("AUTOMETRIC_PARENT", "AUTOMETRIC_ENGINE", "AUTOMETRIC_TASK")
+  )
+  Sys.unsetenv(names(told)[-1L])
+  told <- as.list(told[nzchar(told)])
+  auto_state$parent <- told$AUTOMETRIC_PARENT
+  auto_state$engine <- told$AUTOMETRIC_ENGINE %||% auto_worker_engine()
+  auto_state$task <- told$AUTOMETRIC_TASK
+}
+
+auto_worker_engine <- function(command = commandArgs()) {
+  for (i in seq_along(auto_worker_commands)) {
+    pattern <- auto_worker_commands[[i]]
+    if (any(grepl(pattern, command, fixed = TRUE, useBytes = TRUE))) {
+      return(names(auto_worker_commands)[i])
+    }
+  }
+}
+
+# Remembers the first value of each variable, for auto_stop().
+auto_set_variables <- function(variables) {
+  new <- setdiff(names(variables), names(auto_state$variables))
+  if (length(new) > 0L) {
+    before <- Sys.getenv(new, NA, names = TRUE)
+    auto_state$variables <- c(auto_state$variables, before)
+  }
+  if (length(variables) > 0L) do.call(Sys.setenv, as.list(variables))
+}
+
+auto_stop <- function() {
+  if (is.null(auto_state$dir)) {
+    return(invisible())
+  }
+  auto_remove_hooks()
+  auto_end_run()
+  before <- auto_state$variables
+  # A switch that was inherited goes as well.
+  before["AUTOMETRIC_AUTO"] <- NA
+  if (is_auto_startup(before[["R_TESTS"]])) {
+    before["R_TESTS"] <- Sys.getenv("AUTOMETRIC_R_TESTS", NA)
+    before["AUTOMETRIC_R_TESTS"] <- NA
+  }
+  Sys.unsetenv(names(before))
+  before <- before[!is.na(before)]
+  if (length(before) > 0L) do.call(Sys.setenv, as.list(before))
+  for (name in c("dir", "inherited", "variables", "since", "runs")) {
+    auto_state[[name]] <- NULL
+  }
+  auto_state$counts <- new.env(parent = emptyenv())
+  invisible()
+}
+
+# The switch as a variable. A process that cannot log still passes it on, and
+# does its work.
+auto_inherit <- function(dir) {
+  variables <- c(
+    AUTOMETRIC_AUTO = auto_full_folder(dir), R_TESTS = auto_startup_file()
+  )
+  auto_state$inherited <- variables[["AUTOMETRIC_AUTO"]]
+  tryCatch(
+    {
+      variables <- auto_variables(dir)
+      auto_start(variables)
+      if (!is.null(auto_state$task)) log_phase_set(auto_state$task)
+    },
+    error = function(condition) {
+      auto_try(auto_enable(variables))
+      # As a warning, this would be an error under options(warn = 2).
+      cat(
+        "Warning: autometric is not logging this process. ",
+        conditionMessage(condition), "\n",
+        sep = "", file = stderr()
+      )
+    }
+  )
+}
+
+.onLoad <- function(libname, pkgname) {
+  dir <- Sys.getenv("AUTOMETRIC_AUTO")
+  if (nzchar(dir) && log_support()) auto_inherit(dir)
+}
