@@ -5,18 +5,20 @@ reference:
   - title: Record
     contents: [log_start, log_phase, log_value, log_status, log_print, log_support]
   - title: Record workers and commands
-    contents: [log_worker, log_wrap, log_run, log_link]
+    contents: [log_auto, log_worker, log_wrap, log_run, log_link]
   - title: Load
     contents: [log_load, log_read, log_export]
   - title: Explain
-    contents: [log_diagnose, log_summary, log_leaks, log_advise]
+    contents: [log_diagnose, log_summary, log_profile, log_leaks, log_advise]
+  - title: Develop packages
+    contents: [log_check, log_measure, log_expect, log_compare]
   - title: Show
     contents: [plot.autometric_log, log_plot, log_follow, log_report]
 
 articles:
   - title: Guides
     navbar: Guides
-    contents: [autometric, post-mortem, phases, engines, plots, commands, other-formats]
+    contents: [autometric, engines, post-mortem, stacks, advice, phases, packages, plots, commands, other-formats]
   - title: Reference
     navbar: Reference
     contents: [metrics, platforms, format, performance]

@@ -13,7 +13,9 @@ forwarding_frames <- c(
   "source", "sys.source", "standardGeneric", ".local", "NextMethod", "Recall",
   "FUN", "<Anonymous>", "eval_bare", "eval_tidy", "with_indexed_errors",
   "call_with_cleanup", "map_", ".f", "...future.FUN", "...furrr_fn",
-  "with_dir", "with_options", "with_seed", "with_envvar", "with_timeout"
+  "with_dir", "with_options", "with_seed", "with_envvar", "with_timeout",
+  ".composeTry", "inner.do", "do_one", "fwrap", "staticClusterApply",
+  "dynamicClusterApply"
 )
 
 # From one of these inwards, R is reporting an error.
@@ -24,7 +26,7 @@ task_frames <- c(
   "sendMaster", "workCommand", "evalFuture", "evalFutureInternal",
   "eval_mirai", "crew_eval", "build_run_expr", "work_chunk", "evalWrapper",
   ".workerLapply_impl", "BPFUN", "execJob.Job", "eval_with_user_handlers",
-  "test_code"
+  "test_code", "workLoop"
 )
 
 # What a user calls to fork. A fork's stack still shows the way there.
@@ -62,7 +64,10 @@ is_user_frame <- function(frames) {
 }
 
 is_own_frame <- function(frames, name) {
-  own <- c("log_phase", "log_measure", "log_expect", "log_stop", "measure_code")
+  own <- c(
+    "log_phase", "log_measure", "log_expect", "log_stop", "measure_code",
+    ".autometric", "auto_run_job", "auto_run_call", "run_as_phase"
+  )
   startsWith(frames, "autometric::") | name %in% own
 }
 
