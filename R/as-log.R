@@ -1,54 +1,157 @@
-# Turns a path, an autometric_log or a log_read() frame into an autometric_log.
-# `...` goes to log_load() when `x` is a path.
-as_log <- function(x, ..., arg = "x") {
-  if (inherits(x, "autometric_log")) {
-    return(x)
-  }
+# The way in for every function that takes a log: a path, an autometric_log or a
+# log_read() frame becomes an autometric_log with every table and column, cut to
+# the selection. `needs` names the tables that the caller looks at, so that no
+# others need be read from a file.
+as_log <- function(x, runs = NULL, tables = NULL, from = NULL, to = NULL,
+                   thin = NULL, ..., format = "auto", hidden = FALSE,
+                   needs = NULL, arg = "x") {
+  check_no_more_arguments(...)
+  selection <- new_selection(runs, tables, from, to, thin)
   if (is.character(x) && length(x) > 0L && !anyNA(x)) {
-    return(log_load(x, ...))
+    tables <- intersect(selection$tables, needs %||% selection$tables)
+    return(log_load(
+      x, format, runs, union("runs", tables), from, to, thin, hidden
+    ))
   }
-  if (!is.data.frame(x)) {
+  log <- if (is.data.frame(x)) {
+    log_from_frame(x, arg)
+  } else if (inherits(x, "autometric_log") || is.list(x) && has_runs(x)) {
+    complete_log(x, arg)
+  } else {
     raise_argument(arg, "a path, or the result of log_load() or log_read()", x)
   }
-  reader <- new_log_reader()
-  on.exit(cpp_reader_close(reader))
-  cpp_reader_add_frame(reader, frame_in_base_units(x, arg))
-  log <- collect_log(reader, release = TRUE)
-  log$runs$file[] <- NA_character_
+  select_log(log, selection)
+}
+
+check_no_more_arguments <- function(...) {
+  if (...length() == 0L) {
+    return(invisible())
+  }
+  name <- names(list(...))[1L] %||% ""
+  message <- paste0(
+    if (nzchar(name)) {
+      paste0("`", printable(name), "` is not an argument here.")
+    } else {
+      "There are too many unnamed arguments."
+    },
+    " The arguments of log_load() are ",
+    toString(names(formals(log_load))[-1L]), "."
+  )
+  stop(new_condition("argument", "error", message, argument = name))
+}
+
+has_runs <- function(x) {
+  is.data.frame(x[["runs"]])
+}
+
+# Without these, the rows of a table cannot be placed or told apart.
+key_columns <- list(
+  runs = c("run", "start", "end", "ended"),
+  samples = c("run", "time", "pid", "phase"),
+  phases = c("run", "phase", "start", "seconds", "count", "depth", "open"),
+  children = c("run", "time", "pid"),
+  system = c("run", "time"),
+  values = c("run", "time", "name", "value"),
+  messages = c("run", "kind", "text"),
+  stacks = c("run", "time", "call"),
+  events = c("run", "time", "kind")
+)
+
+# A log that was edited, or saved by an earlier release, with what it lacks
+# filled in. Rows of runs that were taken out of `runs` go too.
+complete_log <- function(x, arg = "x") {
+  if (!has_runs(x)) {
+    raise_argument(arg, "a log with the table `runs`", x)
+  }
+  absent <- names(table_columns)[!names(table_columns) %in% names(x)]
+  if (is.null(x$runs[["records_signals"]])) {
+    # Release 1.0.0 had nothing to put in these.
+    absent <- setdiff(absent, c("stacks", "events"))
+  }
+  log <- unclass(x)
+  for (name in names(table_columns)) {
+    table <- complete_table(log[[name]], name, arg)
+    if (!name %in% c("runs", "messages") && nrow(log$runs) > 0L) {
+      table <- keep_rows(table, table$run %in% log$runs$run)
+    }
+    log[[name]] <- table
+  }
+  for (name in absent) log$runs <- note_omitted(log$runs, TRUE, name)
+  in_order <- union(names(table_columns), names(log))
+  derive_columns(structure(log[in_order], class = "autometric_log"))
+}
+
+# Columns of the user's own stay, after ours.
+complete_table <- function(table, name, arg) {
+  if (is.null(table)) {
+    return(new_table(name))
+  }
+  label <- paste0(arg, "$", name)
+  if (!is.data.frame(table)) raise_argument(label, "a data frame", table)
+  lacking <- setdiff(key_columns[[name]], names(table))
+  if (length(lacking) > 0L && nrow(table) > 0L) {
+    must <- paste0("a data frame with the column `", lacking[1L], "`")
+    raise_argument(label, must, table)
+  }
+  columns <- as.list(table)
+  types <- table_columns[[name]]
+  for (column in intersect(names(types), names(columns))) {
+    check_column(columns[[column]], types[[column]], paste0(label, "$", column))
+  }
+  ours <- names(columns) %in% names(types)
+  new_frame(c(new_table(name, columns[ours]), columns[!ours]), nrow(table))
+}
+
+check_column <- function(values, type, label) {
+  is_text <- is.character(values) || is.factor(values)
+  fits <- is.atomic(values) &&
+    (type == "character" || !is_text || all(is.na(values)))
+  if (!fits) {
+    must <- switch(type,
+      character = "text",
+      time = "date-times",
+      logical = "TRUE or FALSE",
+      "numbers"
+    )
+    raise_argument(label, must, values)
+  }
+}
+
+# Fills in the columns that older logs and other formats do not state.
+derive_columns <- function(log) {
+  runs <- log$runs
+  has_start_record <- runs$format %in% "autometric" & !is.na(runs$host)
+  log$runs$records_end <- coalesce(runs$records_end, has_start_record)
+  phases <- log$phases
+  if (anyNA(phases$peak_added)) {
+    own_rise <- pmax(phases$peak - phases$resident_before, 0)
+    log$phases$peak_added <- coalesce(phases$peak_added, own_rise)
+  }
+  if (anyNA(log$samples$tick)) {
+    log$samples$tick <- coalesce(log$samples$tick, find_ticks(log$samples))
+  }
+  log$children$exited <- coalesce(log$children$exited, FALSE)
+  if (anyNA(log$children$tick)) {
+    tick <- coalesce(log$children$tick, nearest_tick(log$children, log$samples))
+    log$children$tick <- coalesce(tick, find_ticks(log$children))
+  }
   log
 }
 
-frame_in_base_units <- function(frame, arg) {
-  figures <- c("time", "core", "resident", "virtual")
-  given <- intersect(figures, names(frame))
-  is_figure <- function(x) is.numeric(x) || all(is.na(x))
-  lacking <- c(
-    setdiff(c("pid", "time"), names(frame)),
-    if (!any(figures[-1L] %in% given)) "resident",
-    given[!vapply(as.list(frame)[given], is_figure, logical(1L))]
-  )
-  if (length(lacking) > 0L) {
-    must <- paste0(
-      "a data frame from log_read(), with numbers in `", lacking[1L], "`"
-    )
-    raise_argument(arg, must, frame)
+find_ticks <- function(table) {
+  by_run_and_time(table, "pid", cpp_find_ticks)
+}
+
+# For each row of `table`, the tick of its run's sample that is nearest in time.
+nearest_tick <- function(table, samples) {
+  keyed <- function(x, ...) {
+    data.table::data.table(run = x$run, time = as.double(x$time), ...)
   }
-  column <- function(name, default = NA) {
-    frame[[name]] %||% rep(default, nrow(frame))
-  }
-  text <- function(...) enc2utf8(as.character(column(...)))
-  size <- unit_sizes(frame_units(frame))
-  origin <- as.double(attr(frame, "autometric_origin") %||% 0)
-  time <- origin + as.double(column("time")) * size$time
-  time[!is.finite(time) | abs(time) > 1e12] <- NA
-  list(
-    version = text("version"), name = text("name"),
-    phase = text("phase", default_phase),
-    pid = as.integer(text("pid")), status = as.integer(column("status", 0L)),
-    time = time, core = as.double(column("core")) * size$cpu,
-    resident = round(as.double(column("resident")) * size$memory),
-    virtual = round(as.double(column("virtual")) * size$memory)
-  )
+  wanted <- keyed(table)
+  keyed(samples, tick = samples$tick)[
+    wanted,
+    on = c("run", "time"), roll = "nearest", mult = "first"
+  ]$tick
 }
 
 # Joins logs. A run that several hold is taken from the one that has the most of

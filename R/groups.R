@@ -1,18 +1,15 @@
-# Statistics by group, in a few passes over whole columns, so that a million
-# groups cost no more than a million rows. Missing values are left out, and a
-# group with none left gives NA.
+# Statistics by group, through data.table, as plain vectors with an element for
+# each group. Missing values are left out, and a group with none left gives NA.
 
 # Numbers the distinct combinations of `keys`, a list of columns, in order of
 # appearance. Gives each row's `id`, each group's `first` row, and their `size`.
 new_groups <- function(keys) {
-  id <- match(keys[[1L]], unique(keys[[1L]]))
-  for (key in keys[-1L]) {
-    levels <- unique(key)
-    pair <- (id - 1) * length(levels) + match(key, levels)
-    id <- match(pair, unique(pair))
-  }
-  first <- which(!duplicated(id))
-  list(id = id, first = first, size = length(first))
+  rank <- data.table::frankv(
+    unname(lapply(keys, unclass)),
+    ties.method = "dense"
+  )
+  first <- which(!duplicated(rank))
+  list(id = order(rank[first])[rank], first = first, size = length(first))
 }
 
 # The same groups, for other rows. A row whose `id` is NA is in none.
@@ -20,12 +17,32 @@ regroup <- function(groups, id) {
   list(id = id, size = groups$size)
 }
 
+# The rows that have a value and a group.
+grouped_rows <- function(x, groups) {
+  if (length(x) != length(groups$id)) stop("Each value needs one group.")
+  rows <- which(!is.na(x) & !is.na(groups$id))
+  id <- groups$id[rows]
+  if (any(id < 1L | id > groups$size)) stop("There is no such group.")
+  list(x = as.double(x)[rows], id = id)
+}
+
+# Where a group has several values, the last one assigned stays.
+one_for_each <- function(groups, id, values) {
+  replace(rep(NA_real_, groups$size), id, values)
+}
+
 group_sum <- function(x, groups) {
-  cpp_group_sum(x, groups$id, groups$size)
+  rows <- grouped_rows(x, groups)
+  if (anyDuplicated(rows$id) > 0L) {
+    rows <- data.table::setDT(rows)[, list(x = sum(x)), by = "id"]
+  }
+  one_for_each(groups, rows$id, rows$x)
 }
 
 group_max <- function(x, groups) {
-  cpp_group_max(x, groups$id, groups$size)
+  rows <- grouped_rows(x, groups)
+  rising <- order(rows$x)
+  one_for_each(groups, rows$id[rising], rows$x[rising])
 }
 
 group_min <- function(x, groups) {
@@ -33,11 +50,24 @@ group_min <- function(x, groups) {
 }
 
 group_last <- function(x, groups) {
-  cpp_group_last(x, groups$id, groups$size)
+  rows <- grouped_rows(x, groups)
+  one_for_each(groups, rows$id, rows$x)
 }
 
 group_any <- function(x, groups) {
   tabulate(groups$id[which(x)], groups$size) > 0L
+}
+
+# The mean over time of readings joined by straight lines. Each group's rows are
+# together, in order of time.
+group_time_mean <- function(x, time, groups) {
+  known <- which(!is.na(x))
+  groups <- regroup(groups, groups$id[known])
+  x <- x[known]
+  gap <- replace(time[known] - lag(time[known]), !duplicated(groups$id), NA)
+  area <- group_sum(gap * (x + lag(x)) / 2, groups)
+  plain_mean <- group_sum(x, groups) / tabulate(groups$id, groups$size)
+  coalesce(ratio(area, group_sum(gap, groups)), plain_mean)
 }
 
 # For each group, the smallest `x` at which the running sum of `weight` reaches
@@ -65,23 +95,23 @@ group_distribution <- function(total, groups, count = rep(1, length(total)),
   n <- group_sum(count, groups)
   sums <- group_sum(total, groups)
   mean <- sums / n
-  squares <- count * (fill_in(spread, 0)^2 + (each - mean[groups$id])^2)
+  squares <- count * (coalesce(spread, 0)^2 + (each - mean[groups$id])^2)
   sd <- sqrt(group_sum(squares, groups) / (n - 1))
   sd[n %in% 1 | !is.finite(mean)] <- NA
   lower <- group_reach(each, count, groups, floor((n + 1) / 2))
   upper <- group_reach(each, count, groups, ceiling((n + 1) / 2))
   list(
     total = sums,
-    min = group_min(fill_in(low, each), groups),
+    min = group_min(coalesce(low, each), groups),
     median = (lower + upper) / 2,
     mean = mean,
-    max = group_max(fill_in(high, each), groups),
+    max = group_max(coalesce(high, each), groups),
     sd = sd
   )
 }
 
 # `x`, with `otherwise` where it is missing. Either can be a single value.
-fill_in <- function(x, otherwise) {
+coalesce <- function(x, otherwise) {
   if (length(x) == 1L) {
     x <- rep(x, length(otherwise))
   }
@@ -96,11 +126,11 @@ take_rows <- function(frame, rows) {
 }
 
 # The element before each one, and the element after.
-lagged <- function(x) {
+lag <- function(x) {
   c(x[NA_integer_], x)[seq_along(x)]
 }
 
-leading <- function(x) {
+lead <- function(x) {
   x[seq_along(x) + 1L]
 }
 
@@ -110,3 +140,7 @@ ratio <- function(x, y) {
   quotient[!is.finite(quotient)] <- NA
   quotient
 }
+
+fill_in <- coalesce
+lagged <- lag
+leading <- lead

@@ -2,13 +2,20 @@
 # numbers with the factor that gives bytes, seconds or cores.
 text_fields <- c(
   "host", "job", "scheduler", "array_job", "array_task", "limit_source",
-  "command", "message", "gpus", "ending", "last_error"
+  "command", "message", "gpus", "ending", "last_error", "boot", "script",
+  "parent", "engine"
 )
 number_fields <- c(
   memory_limit = 1024, memory_requested = 1024, node_memory = 1024,
   virtual_limit = 1024, cores = 1e-3, cores_requested = 1, node_cores = 1,
   time_limit = 1e-6, deadline = 1e-6, exit_code = 1, signal = 1, fork = 1,
-  dropped = 1
+  dropped = 1, process_start = 1, pid_namespace = 1, memory_high = 1024
+)
+
+# Columns that say whether the start record has a key, which is named here.
+flag_fields <- c(
+  records_signals = "signals", records_errors = "errors",
+  records_stack = "stack", exact_peak = "exact_peak"
 )
 
 run_columns <- function(runs, fields) {
@@ -16,8 +23,9 @@ run_columns <- function(runs, fields) {
     return(list())
   }
   row <- match(fields$run, runs$run)
+  by_key <- split(seq_along(row), as.character(fields$key))
   field <- function(key) {
-    given <- which(fields$key == key)
+    given <- by_key[[key]]
     unknown <- rep(NA_character_, length(runs$run))
     replace(unknown, row[given], fields$text[given])
   }
@@ -29,7 +37,11 @@ run_columns <- function(runs, fields) {
   runs[names(number_fields)] <- Map(number, names(number_fields), number_fields)
   runs$format <- ifelse(runs$original, "original", "autometric")
   runs$fork[!runs$original & is.na(runs$fork) & !is.na(runs$host)] <- 0
-  runs$records_end <- !runs$original
-  runs$original <- NULL
+  # Without its start record, a run may have recorded anything.
+  unknown <- runs$records_end & is.na(runs$host)
+  runs[names(flag_fields)] <- lapply(flag_fields, function(key) {
+    replace(field(key) %in% "1", unknown, NA)
+  })
+  runs$original <- runs$thinned <- NULL
   runs
 }

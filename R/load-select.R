@@ -56,45 +56,113 @@ keep_rows <- function(table, keep) {
 
 # Rows of a format that has no clock are in every range.
 in_range <- function(table, first, selection, last = first) {
+  if (selection$from == -Inf && selection$to == Inf) {
+    return(table)
+  }
   outside <- as.double(last) < selection$from | as.double(first) > selection$to
-  keep_rows(table, !outside %in% TRUE)
+  keep_rows(table, is.na(outside) | !outside)
 }
 
-select_log <- function(log, selection) {
-  runs <- in_range(log$runs, log$runs$start, selection, log$runs$end)
-  if (!is.null(selection$runs)) {
-    named <- runs$run %in% selection$runs | runs$name %in% selection$runs
-    runs <- keep_rows(runs, named)
+# Which of `runs` are `wanted`: by id, name or job. A job is also known by its
+# number alone, a task of an array as 5_4, 5[4], 5.4 or 5:4, and every task by
+# the array's id.
+select_runs <- function(runs, wanted) {
+  if (is.null(wanted)) {
+    return(rep(TRUE, nrow(runs)))
   }
-  kept_ids <- c(runs$run, if (is.null(selection$runs)) NA)
+  wanted <- valid_utf8(enc2utf8(wanted[!is.na(wanted)]))
+  task <- "^([^_.:[]+)[_.:[]([0-9]+)([]].*)?$"
+  jobs <- c(wanted, sub(task, "\\1_\\2", wanted))
+  number <- function(job) sub("^([0-9]+)[.[].*", "\\1", job)
+  runs$run %in% wanted | runs$name %in% wanted | runs$job %in% wanted |
+    runs$array_job %in% wanted | job_labels(runs) %in% jobs |
+    number(runs$job) %in% wanted | number(runs$array_job) %in% wanted
+}
+
+# What the parser can compare with a run's id, name and job, to pass over the
+# runs that select_runs() will not choose.
+run_hints <- function(wanted) {
+  wanted <- valid_utf8(enc2utf8(as.character(wanted)))
+  c(wanted, sub("[_.:[].*", "", wanted))
+}
+
+keep_selected_runs <- function(log, selection) {
+  runs <- keep_rows(log$runs, select_runs(log$runs, selection$runs))
+  runs <- in_range(runs, runs$start, selection, runs$end)
+  if (nrow(runs) == nrow(log$runs) && is.null(selection$runs)) {
+    return(log)
+  }
+  ids <- c(runs$run, if (is.null(selection$runs)) NA)
   for (name in setdiff(names(table_columns), "runs")) {
-    wanted <- name %in% selection$tables
-    table <- keep_rows(log[[name]], wanted & log[[name]]$run %in% kept_ids)
-    log[[name]] <- select_rows(table, name, selection)
+    log[[name]] <- keep_rows(log[[name]], log[[name]]$run %in% ids)
   }
   log$runs <- runs
   log
 }
 
+select_log <- function(log, selection) {
+  log <- keep_selected_runs(derive_columns(log), selection)
+  thinned <- logical(nrow(log$runs))
+  for (name in setdiff(names(table_columns), "runs")) {
+    table <- select_rows(log[[name]], name, selection)
+    if (name %in% thinned_tables && !is.null(selection$thin)) {
+      keep <- rows_to_keep(table, name, selection$thin)
+      thinned <- thinned | log$runs$run %in% table$run[!keep]
+      table <- keep_rows(table, keep)
+    }
+    log[[name]] <- table
+  }
+  log$runs <- note_selection(log$runs, selection, thinned)
+  log
+}
+
 select_rows <- function(table, name, selection) {
-  if (name == "messages") {
-    return(table)
+  if (!name %in% selection$tables) {
+    return(take_rows(table, integer()))
   }
-  if (name == "phases") {
-    return(in_range(table, table$start, selection, table$start + table$seconds))
+  switch(name,
+    messages = table,
+    phases = in_range(table, table$start, selection, table$start + table$seconds),
+    in_range(table, table$time, selection)
+  )
+}
+
+thinned_tables <- c("samples", "children", "system", "stacks")
+
+rows_to_keep <- function(table, name, thin) {
+  by_run_and_time(table, names(table), function(columns) {
+    cpp_rows_to_keep(name, columns, thin)
+  })
+}
+
+# Calls `f` on some `columns` sorted by run and time, and gives its result in the
+# order of `table`. A run without a clock is timed by its rows.
+by_run_and_time <- function(table, columns, f) {
+  run <- match(table$run, table$run)
+  time <- as.double(table$time)
+  untimed <- which(run %in% run[!abs(time) <= 1e12 | is.na(time)])
+  time[untimed] <- data.table::rowid(run[untimed])
+  rows <- order(run, time)
+  sorted <- lapply(table[columns], `[`, rows)
+  sorted[c("run", "time")] <- list(run[rows], time[rows])
+  f(sorted)[order(rows)]
+}
+
+# Notes in `omitted` what `selection` leaves out of each run, so that no analysis
+# takes a part for the whole.
+note_selection <- function(runs, selection, thinned) {
+  runs <- note_omitted(runs, as.double(runs$start) < selection$from, "start")
+  runs <- note_omitted(runs, as.double(runs$end) > selection$to, "end")
+  runs <- note_omitted(runs, thinned, "thinned")
+  for (table in setdiff(names(table_columns), c("runs", selection$tables))) {
+    runs <- note_omitted(runs, TRUE, table)
   }
-  table <- in_range(table, table$time, selection)
-  if (name == "values" || is.null(selection$thin)) {
-    return(table)
-  }
-  keep <- logical(nrow(table))
-  for (rows in split(seq_along(keep), table$run)) {
-    time <- as.double(table$time[rows])
-    if (!all(is.finite(time))) time <- seq_along(rows)
-    rows <- rows[order(time)]
-    columns <- lapply(table, `[`, rows)
-    columns$time <- sort(time)
-    keep[rows] <- cpp_rows_to_keep(name, columns, selection$thin)
-  }
-  keep_rows(table, keep)
+  runs
+}
+
+note_omitted <- function(runs, where, what) {
+  rows <- which(where & !run_omits(runs, what))
+  before <- runs$omitted[rows]
+  runs$omitted[rows] <- paste0(ifelse(is.na(before), "", paste0(before, ",")), what)
+  runs
 }

@@ -27,9 +27,10 @@ system_shares <- c(
 system_columns <- function(raw) {
   key <- function(name) raw[[name]] %||% rep(NA_real_, length(raw$time))
   run <- match(raw$run, raw$run)
+  slope <- function(counter, clock) counter_rate(counter, clock, run, TRUE)
   rate <- function(name) {
     clock <- if (startsWith(name, "user_")) "user_elapsed" else "elapsed"
-    counter_slope(key(name), key(clock), run)
+    slope(key(name), key(clock))
   }
   each <- function(names, column) lapply(stats::setNames(nm = names), column)
   percent <- function(share) 100 * pmin(share, 1)
@@ -40,8 +41,8 @@ system_columns <- function(raw) {
     list(
       run = raw$run,
       time = raw$time,
-      cpu = percent(counter_slope(key("busy"), all_cpu, run)),
-      iowait = percent(counter_slope(iowait, all_cpu, run)),
+      cpu = percent(slope(key("busy"), all_cpu)),
+      iowait = percent(slope(iowait, all_cpu)),
       user_cores = rate("user_cpu")
     ),
     each(names(system_levels), function(name) {
@@ -50,24 +51,4 @@ system_columns <- function(raw) {
     each(system_traffic, function(name) rate(name) * 1024 * 1e6),
     each(system_shares, function(name) percent(rate(name)))
   )
-}
-
-# The rise of `counter` for each unit of `clock`, since the run's previous
-# reading. A row whose clock stands still repeats a reading, and so its slope.
-counter_slope <- function(counter, clock, run) {
-  slope <- rep(NA_real_, length(counter))
-  rows <- which(!is.na(counter) & !is.na(clock))
-  if (length(rows) == 0L) {
-    return(slope)
-  }
-  if (is.unsorted(run)) {
-    rows <- rows[order(run[rows], method = "radix")]
-  }
-  first <- c(TRUE, diff(run[rows]) != 0L)
-  step <- function(x) x - replace(c(0, x[-length(x)]), first, 0)
-  rise <- step(counter[rows])
-  span <- step(clock[rows])
-  slopes <- replace(rise / span, rise < 0 | span <= 0, NA_real_)
-  reading <- cummax(seq_along(rows) * (first | span != 0))
-  replace(slope, rows, slopes[reading])
 }

@@ -185,9 +185,7 @@ log_load <- function(path, format = "auto", runs = NULL, tables = NULL,
   reader <- new_log_reader(selection)
   on.exit(cpp_reader_close(reader))
   formats <- read_ours(reader, files, format)
-  log <- collect_log(reader, release = TRUE)
-  # The parser keeps one earlier row, from which the first rates are measured.
-  log$system <- in_range(log$system, log$system$time, selection)
+  log <- collect_log(reader, release = TRUE, selection)
   others <- !is.na(formats)
   if (!any(others)) {
     return(log)
@@ -218,20 +216,27 @@ read_ours <- function(reader, files, format) {
 
 new_log_reader <- function(selection = new_selection()) {
   cpp_new_log_reader(
-    enc2utf8(selection$runs %||% character()), selection$tables,
+    run_hints(selection$runs), selection$tables,
     selection$from, selection$to, selection$thin %||% 0
   )
 }
 
-collect_log <- function(reader, release) {
+# `selection` is the one that the reader was made with.
+collect_log <- function(reader, release, selection) {
   tables <- cpp_reader_tables(reader, release)
-  new_log(
+  log <- new_log(
     runs = run_columns(tables$runs, tables$fields),
     samples = tables$samples,
     phases = tables$phases,
     children = tables$children,
     system = if (length(tables$system)) system_columns(tables$system),
     values = tables$values,
-    messages = tables$messages
+    messages = tables$messages,
+    stacks = tables$stacks,
+    events = tables$events
   )
+  # The parser keeps one earlier row, from which the first rates are measured.
+  log$system <- in_range(log$system, log$system$time, selection)
+  log$runs <- note_selection(log$runs, selection, tables$runs$thinned)
+  derive_columns(keep_selected_runs(log, selection))
 }

@@ -104,7 +104,7 @@ unit_sizes <- function(units) {
 }
 
 # The units of a log_read() frame, named cpu, memory and time.
-frame_units <- function(frame) {
+frame_units <- function(frame, arg = "x") {
   attr(frame, "autometric_units") %||%
     vapply(read_units, function(sizes) names(sizes)[1L], character(1L))
 }

@@ -4,7 +4,8 @@
 # `thin` is as for log_load().
 new_reader <- function(thin = NULL) {
   reader <- new.env(parent = emptyenv())
-  reader$parser <- new_log_reader(new_selection(thin = thin))
+  reader$selection <- new_selection(thin = thin)
+  reader$parser <- new_log_reader(reader$selection)
   reader$files <- list()
   reader$damaged <- 0
   reader
@@ -24,7 +25,7 @@ reader_update <- function(reader, path) {
 }
 
 reader_log <- function(reader) {
-  collect_log(reader$parser, release = FALSE)
+  collect_log(reader$parser, release = FALSE, reader$selection)
 }
 
 # The bytes before the place where reading goes on. If they change, the file was

@@ -85,6 +85,10 @@ log_schema <- local({
       "Whether the format records a normal end, so that a run without one died",
       "or still runs."
     ),
+    garbage_collected = flag(
+      "`FALSE` if the program has no garbage collector, so that all of its",
+      "memory is in use."
+    ),
     omitted = text(
       "What `tables`, `from`, `to` and `thin` left out of this run, separated",
       "by commas: `start`, `end`, `thinned`, and names of tables. `NA` if",
@@ -118,7 +122,10 @@ log_schema <- local({
     mapped = bytes("The part of `resident` that is pages of files."),
     shared_memory = bytes("The part that is shared memory, as in `/dev/shm`."),
     busy_threads = whole("Threads of the tree that run or wait for a CPU."),
-    tick = whole("Numbers the run's ticks: a tick samples each of its pids.")
+    tick = whole(
+      "The same in the rows of one tick, whose times may differ. It rises, but",
+      "not by 1."
+    )
   )
 
   phases <- list(
@@ -170,7 +177,9 @@ log_schema <- local({
     core = percent("Its CPU use, as a share of one core."),
     resident = bytes("Its memory that is in RAM."),
     cpu_seconds = seconds("Its CPU time so far."),
-    tick = whole("The tick, as in `samples`.")
+    tick = whole("The tick, as in `samples`. An `exited` row has its own."),
+    peak = bytes("The kernel's high-water mark of `resident`."),
+    exited = flag("Whether this is the last reading of one that has exited.")
   )
 
   system <- list(

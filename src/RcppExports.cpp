@@ -11,42 +11,6 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
-// cpp_group_sum
-Rcpp::NumericVector cpp_group_sum(const Rcpp::NumericVector& x, const Rcpp::IntegerVector& id, int size);
-RcppExport SEXP _autometric_cpp_group_sum(SEXP xSEXP, SEXP idSEXP, SEXP sizeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type id(idSEXP);
-    Rcpp::traits::input_parameter< int >::type size(sizeSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_group_sum(x, id, size));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_group_max
-Rcpp::NumericVector cpp_group_max(const Rcpp::NumericVector& x, const Rcpp::IntegerVector& id, int size);
-RcppExport SEXP _autometric_cpp_group_max(SEXP xSEXP, SEXP idSEXP, SEXP sizeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type id(idSEXP);
-    Rcpp::traits::input_parameter< int >::type size(sizeSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_group_max(x, id, size));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_group_last
-Rcpp::NumericVector cpp_group_last(const Rcpp::NumericVector& x, const Rcpp::IntegerVector& id, int size);
-RcppExport SEXP _autometric_cpp_group_last(SEXP xSEXP, SEXP idSEXP, SEXP sizeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type id(idSEXP);
-    Rcpp::traits::input_parameter< int >::type size(sizeSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_group_last(x, id, size));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_new_sample_reader
 SEXP cpp_new_sample_reader();
 RcppExport SEXP _autometric_cpp_new_sample_reader() {
@@ -141,14 +105,14 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// cpp_reader_add_frame
-void cpp_reader_add_frame(SEXP reader, const Rcpp::List& frame);
-RcppExport SEXP _autometric_cpp_reader_add_frame(SEXP readerSEXP, SEXP frameSEXP) {
+// cpp_valid_utf8
+Rcpp::RawVector cpp_valid_utf8(const Rcpp::RawVector& bytes);
+RcppExport SEXP _autometric_cpp_valid_utf8(SEXP bytesSEXP) {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type frame(frameSEXP);
-    cpp_reader_add_frame(reader, frame);
-    return R_NilValue;
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_valid_utf8(bytes));
+    return rcpp_result_gen;
 END_RCPP
 }
 // cpp_reader_samples
@@ -395,11 +359,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_find_ticks
+Rcpp::IntegerVector cpp_find_ticks(const Rcpp::List& columns);
+RcppExport SEXP _autometric_cpp_find_ticks(SEXP columnsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type columns(columnsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_find_ticks(columns));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_autometric_cpp_group_sum", (DL_FUNC) &_autometric_cpp_group_sum, 3},
-    {"_autometric_cpp_group_max", (DL_FUNC) &_autometric_cpp_group_max, 3},
-    {"_autometric_cpp_group_last", (DL_FUNC) &_autometric_cpp_group_last, 3},
     {"_autometric_cpp_new_sample_reader", (DL_FUNC) &_autometric_cpp_new_sample_reader, 0},
     {"_autometric_cpp_new_log_reader", (DL_FUNC) &_autometric_cpp_new_log_reader, 5},
     {"_autometric_cpp_reader_close", (DL_FUNC) &_autometric_cpp_reader_close, 1},
@@ -409,7 +380,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_cpp_source_read", (DL_FUNC) &_autometric_cpp_source_read, 1},
     {"_autometric_cpp_source_flush", (DL_FUNC) &_autometric_cpp_source_flush, 2},
     {"_autometric_cpp_source_close", (DL_FUNC) &_autometric_cpp_source_close, 1},
-    {"_autometric_cpp_reader_add_frame", (DL_FUNC) &_autometric_cpp_reader_add_frame, 2},
+    {"_autometric_cpp_valid_utf8", (DL_FUNC) &_autometric_cpp_valid_utf8, 1},
     {"_autometric_cpp_reader_samples", (DL_FUNC) &_autometric_cpp_reader_samples, 4},
     {"_autometric_cpp_reader_tables", (DL_FUNC) &_autometric_cpp_reader_tables, 2},
     {"_autometric_core_version", (DL_FUNC) &_autometric_core_version, 1},
@@ -435,6 +406,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_cpp_host", (DL_FUNC) &_autometric_cpp_host, 0},
     {"_autometric_cpp_phase_totals", (DL_FUNC) &_autometric_cpp_phase_totals, 0},
     {"_autometric_cpp_rows_to_keep", (DL_FUNC) &_autometric_cpp_rows_to_keep, 3},
+    {"_autometric_cpp_find_ticks", (DL_FUNC) &_autometric_cpp_find_ticks, 1},
     {NULL, NULL, 0}
 };
 

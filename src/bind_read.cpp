@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "bind_tables.h"
-#include "reader/field_parser.h"
 #include "reader/loader.h"
 #include "reader/sample_list.h"
 #include "reader/stream.h"
@@ -69,6 +68,8 @@ SEXP cpp_new_log_reader(const std::vector<std::string>& runs,
                       wants("system"),
                       wants("values"),
                       wants("messages"),
+                      wants("stacks"),
+                      wants("events"),
                       std::round(from * 1e6),
                       std::round(to * 1e6),
                       static_cast<std::size_t>(thin)});
@@ -136,30 +137,12 @@ double cpp_source_flush(SEXP source, bool ended) {
 // [[Rcpp::export(rng = false)]]
 void cpp_source_close(SEXP source) { SourcePointer(source).release(); }
 
-// Takes the columns of a log_read() frame, in bytes and seconds since 1970.
+// The parser's rule for bytes that are not UTF-8, for other files' text.
 // [[Rcpp::export(rng = false)]]
-void cpp_reader_add_frame(SEXP reader, const Rcpp::List& frame) {
-  Loader& loader = reader_of(reader).loader;
-  const auto text = [&](SEXP column, R_xlen_t row) {
-    SEXP string = STRING_ELT(column, row);
-    return string == NA_STRING ? no_text
-                               : loader.pool().intern(valid_utf8(CHAR(string)));
-  };
-  const Rcpp::CharacterVector version = frame["version"], name = frame["name"],
-                              phase = frame["phase"];
-  const Rcpp::IntegerVector pid = frame["pid"], status = frame["status"];
-  const Rcpp::NumericVector time = frame["time"], core = frame["core"],
-                            resident = frame["resident"],
-                            virtual_size = frame["virtual"];
-  Sink& sink = loader.open("");
-  for (R_xlen_t i = 0; i < time.size(); ++i) {
-    Sample sample{text(version, i), text(name, i), text(phase, i), pid[i],
-                  status[i],        no_label,      time[i],        core[i],
-                  missing,          resident[i],   virtual_size[i]};
-    blank_unmeasured(sample);
-    sink.bare_sample(sample, Tail::not_expected);
-  }
-  sink.flush();
+Rcpp::RawVector cpp_valid_utf8(const Rcpp::RawVector& bytes) {
+  const std::string text = valid_utf8({reinterpret_cast<const char*>(RAW(bytes)),
+                                       static_cast<std::size_t>(bytes.size())});
+  return {text.begin(), text.end()};
 }
 
 // The columns of log_read(), each divided by its unit, and the first time.

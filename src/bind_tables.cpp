@@ -44,7 +44,35 @@ void fill_sample(Columns& columns, const SampleRow& row) {
       .real("cgroup_memory", row.cgroup_memory)
       .integer("oom_kills", row.oom_kills)
       .text("name", row.name)
-      .integer("status", row.status);
+      .integer("status", row.status)
+      .real("node_available", row.node_available)
+      .integer("node_oom_kills", row.node_oom_kills)
+      .real("mapped", row.mapped)
+      .real("shared_memory", row.shared_memory)
+      .integer("busy_threads", row.busy_threads)
+      .integer("tick", static_cast<double>(row.tick));
+}
+
+void fill_stack(Columns& columns, const StackRow& row) {
+  columns.text("phase", row.phase)
+      .text("call", row.frames.call)
+      .text("source", row.frames.source)
+      .real("resident", row.resident);
+}
+
+void fill_event(Columns& columns, const EventRow& row) {
+  columns.text("phase", row.phase)
+      .text("kind", row.kind)
+      .flag("fatal", row.fatal)
+      .integer("signal", row.signal)
+      .text("signal_name", row.signal_name)
+      .text("sender", row.sender)
+      .integer("sender_pid", row.sender_pid)
+      .text("message", row.message)
+      .real("bytes", row.bytes)
+      .text("resource", row.resource)
+      .text("call", row.frames.call)
+      .text("source", row.frames.source);
 }
 
 void fill_child(Columns& columns, const ChildRow& row) {
@@ -53,7 +81,10 @@ void fill_child(Columns& columns, const ChildRow& row) {
       .text("command", row.command)
       .real("core", row.core)
       .real("resident", row.resident)
-      .real("cpu_seconds", row.cpu_seconds);
+      .real("cpu_seconds", row.cpu_seconds)
+      .integer("tick", static_cast<double>(row.tick))
+      .real("peak", row.peak)
+      .flag("exited", row.exited);
 }
 
 void fill_value(Columns& columns, const ValueRow& row) {
@@ -86,17 +117,20 @@ void fill_phase(Columns& columns, const PhaseRow& row) {
       .real("heap_before", row.heap_before)
       .real("heap_after", row.heap_after)
       .real("malloc_before", row.malloc_before)
-      .real("malloc_after", row.malloc_after);
+      .real("malloc_after", row.malloc_after)
+      .real("peak_added", row.peak_added)
+      .real("tree_cpu_seconds", row.tree_cpu_seconds)
+      .integer("busy_threads", row.busy_threads);
 }
 
 Rcpp::List phase_table(const Runs& runs, bool release, Strings& strings) {
   std::size_t rows = 0;
   for (Run* run : runs)
-    rows += run->phases.size() + run->inferred_stays().size();
+    rows += run->phases.size() + run->inferred_phases().size();
   make_room(rows * sizeof(PhaseRow));
   Columns columns(strings, rows);
   for (Run* run : runs) {
-    run->visit_stays(release, [&](const PhaseRow& row) {
+    run->visit_phases(release, [&](const PhaseRow& row) {
       fill_phase(columns.row().text("run", run->id()), row);
     });
   }
@@ -116,6 +150,8 @@ Rcpp::List run_table(const Runs& runs, Strings& strings) {
         .flag("ended", run->ended())
         .text("file", run->file())
         .flag("original", run->is_original())
+        .flag("records_end", run->records_end())
+        .flag("thinned", run->was_thinned())
         .text("version", totals.version)
         .real("interval", run->interval_seconds())
         .real("peak", totals.peak)
@@ -130,11 +166,15 @@ Rcpp::List run_table(const Runs& runs, Strings& strings) {
 
 Rcpp::List field_table(const Runs& runs, Strings& strings) {
   std::size_t rows = 0;
-  for (const Run* run : runs) rows += run->fields().size();
+  for (const Run* run : runs) {
+    rows += run->fields().size() + run->limit_fields().size();
+  }
   Columns columns(strings, rows);
   for (const Run* run : runs) {
-    for (const auto& [key, value] : run->fields()) {
-      columns.row().text("run", run->id()).text("key", key).text("text", value);
+    for (const Run::Fields* fields : {&run->fields(), &run->limit_fields()}) {
+      for (const auto& [key, text] : *fields) {
+        columns.row().text("run", run->id()).text("key", key).text("text", text);
+      }
     }
   }
   return columns.list();
@@ -217,52 +257,9 @@ Rcpp::List log_tables(Loader& loader, bool release) {
   add("system", system_table(runs, loader, release, strings));
   add("values", timed_table(runs, &Run::values, release, strings, fill_value));
   add("messages", messages);
+  add("stacks", timed_table(runs, &Run::stacks, release, strings, fill_stack));
+  add("events", timed_table(runs, &Run::events, release, strings, fill_event));
   return tables;
 }
 
 }  // namespace autometric::bind
-
-namespace {
-
-// `fill` sets what thinning looks at in a row, beside its time.
-template <typename Row, typename Fill>
-Rcpp::LogicalVector kept_of(const Rcpp::NumericVector& time, double thin,
-                            Fill fill) {
-  std::vector<Row> rows(time.size());
-  for (R_xlen_t i = 0; i < time.size(); ++i) {
-    rows[i].stamp = {std::llround(time[i] * 1e6), i};
-    fill(rows[i], i);
-  }
-  const Flags keep = rows_to_keep(rows, static_cast<std::size_t>(thin));
-  return {keep.begin(), keep.end()};
-}
-
-}  // namespace
-
-// Which rows thinning keeps of one run's table, which is in order of `time`.
-// [[Rcpp::export(rng = false)]]
-Rcpp::LogicalVector cpp_rows_to_keep(const std::string& table,
-                                     const Rcpp::List& columns, double thin) {
-  using Figures = Rcpp::NumericVector;
-  const Figures time = columns["time"];
-  if (table == "system") {
-    return kept_of<SystemRow>(time, thin, [](SystemRow&, R_xlen_t) {});
-  }
-  const Rcpp::IntegerVector pid = columns["pid"];
-  const Figures resident = columns["resident"];
-  if (table == "children") {
-    return kept_of<ChildRow>(time, thin, [&](ChildRow& row, R_xlen_t i) {
-      row.pid = pid[i];
-      row.resident = resident[i];
-    });
-  }
-  const Figures tree = columns["tree_memory"], kills = columns["oom_kills"],
-                cgroup = columns["cgroup_memory"];
-  return kept_of<SampleRow>(time, thin, [&](SampleRow& row, R_xlen_t i) {
-    row.pid = pid[i];
-    row.resident = resident[i];
-    row.tree_memory = tree[i];
-    row.cgroup_memory = cgroup[i];
-    row.oom_kills = kills[i];
-  });
-}

@@ -16,7 +16,8 @@ Kind kind_of(std::string_view name) {
       {kind::leave, Kind::leave},   {kind::child, Kind::child},
       {kind::value, Kind::value},   {kind::fold, Kind::fold},
       {kind::system, Kind::system}, {kind::start, Kind::start},
-      {kind::end, Kind::end}};
+      {kind::end, Kind::end}, {kind::at, Kind::at}, {kind::stack, Kind::stack},
+      {kind::signal, Kind::signal}, {kind::error, Kind::error}, {kind::limit, Kind::limit}};
   for (const auto& [spelled, meaning] : kinds) {
     if (name == spelled) return meaning;
   }
@@ -72,16 +73,26 @@ bool read_name_and_figures(Cursor& cursor, bool escaped, std::string_view& name,
   return false;
 }
 
-bool read_numbers(Cursor& from, std::size_t count, Record& record) {
+bool read_numbers(Cursor& from, std::size_t begin, std::size_t end,
+                  Record& record) {
   Cursor cursor = from;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (cursor.at_close()) {
-      record.numbers[i] = missing;
-    } else if (!cursor.number(record.numbers[i])) {
-      return false;
-    }
+  std::size_t at = begin;
+  for (; at < end && !cursor.at_close(); ++at) {
+    if (!cursor.number(record.numbers[at])) return false;
   }
+  std::fill(record.numbers.begin() + at, record.numbers.begin() + end, missing);
   from = cursor;
+  return true;
+}
+
+// The first `original` fields are those of release 1.0.0. It passes over
+// whatever follows them, so a record is no more damaged by those here.
+bool read_fields(Cursor& cursor, std::size_t original, std::size_t all,
+                 Record& record) {
+  if (!read_numbers(cursor, 0, original, record)) return false;
+  if (!read_numbers(cursor, original, all, record)) {
+    std::fill_n(record.numbers.begin() + original, all - original, missing);
+  }
   return true;
 }
 
@@ -177,28 +188,35 @@ bool FieldParser::text_field(Cursor& cursor, Recent& recent, Text& field) {
 }
 
 bool FieldParser::fields_of_kind(Cursor& cursor, Record& record) {
-  const auto stay = [&](std::size_t count) {
+  namespace leave = format::leave;
+  const auto phase = [&](std::size_t original, std::size_t all) {
     return cursor.integer(record.depth) && record.depth >= 0 &&
            text_field(cursor, phase_, record.phase) &&
-           read_numbers(cursor, count, record);
+           read_fields(cursor, original, all, record);
   };
   switch (record.kind) {
     case Kind::sample:
-      return read_numbers(cursor, format::sample::fields, record);
+      return read_fields(cursor, format::sample::node_available_kib,
+                         format::sample::fields, record);
     case Kind::enter:
-      return stay(format::enter::fields);
+      return phase(format::enter::fields, format::enter::fields);
     case Kind::leave:
-      return stay(format::stay::leave_fields);
+      return phase(leave::count, leave::fields);
     case Kind::fold:
-      return stay(format::stay::fields);
+      return phase(leave::peak_added_kib, leave::fields);
     case Kind::child:
       return cursor.integer(record.pid) && cursor.integer(record.parent) &&
              text_field(cursor, other_, record.name) &&
-             read_numbers(cursor, format::child::fields, record);
+             read_fields(cursor, format::child::peak_kib, format::child::fields,
+                         record);
     case Kind::value:
       return text_field(cursor, phase_, record.phase) &&
              text_field(cursor, other_, record.name) &&
              read_value(cursor, record);
+    case Kind::stack:
+      return cursor.integer(record.stack);
+    case Kind::at:
+      return cursor.integer(record.stack) && read_numbers(cursor, 0, 1, record);
     default:
       return true;
   }

@@ -11,7 +11,7 @@ std::int64_t whole_ms(std::int64_t time_us) { return time_us / 1000 * 1000; }
 bool is_time(double us) { return std::fabs(us) < 1e18; }
 
 void read_fold(const Record& record, PhaseRow& row) {
-  namespace field = format::stay;
+  namespace field = format::leave;
   const auto& numbers = record.numbers;
   if (is_time(numbers[field::start_us])) {
     row.stamp.time_us = static_cast<std::int64_t>(numbers[field::start_us]);
@@ -27,8 +27,8 @@ void read_fold(const Record& record, PhaseRow& row) {
 
 }  // namespace
 
-PhaseRow closed_stay(const Record& record) {
-  namespace field = format::stay;
+PhaseRow closed_phase(const Record& record) {
+  namespace field = format::leave;
   const auto& numbers = record.numbers;
   const auto bytes = [&](field::Field at) { return bytes_of(numbers[at]); };
   PhaseRow row;
@@ -51,6 +51,9 @@ PhaseRow closed_stay(const Record& record) {
   row.heap_after = bytes(field::heap_after_kib);
   row.malloc_before = bytes(field::malloc_before_kib);
   row.malloc_after = bytes(field::malloc_after_kib);
+  row.peak_added = bytes(field::peak_added_kib);
+  row.tree_cpu_seconds = seconds_of(numbers[field::tree_cpu_us]);
+  row.busy_threads = numbers[field::busy_threads];
   if (record.kind == Kind::fold) read_fold(record, row);
   return row;
 }
@@ -64,7 +67,7 @@ void Progress::see(Stamp when, double resident_now, double virtual_now) {
   virtual_size = virtual_now;
 }
 
-void OpenStays::enter(const Record& record) {
+void OpenPhases::enter(const Record& record) {
   namespace field = format::enter;
   const auto& numbers = record.numbers;
   Entry entry;
@@ -86,7 +89,7 @@ void OpenStays::enter(const Record& record) {
   if (!latest || latest->row.stamp.sequence < record.sequence) latest = entry;
 }
 
-void OpenStays::close(const Record& record, const PhaseRow& stay) {
+void OpenPhases::close(const Record& record, const PhaseRow& stay) {
   const Stamp stamp{record.time_us, record.sequence};
   progress_.see(stamp, stay.resident_after, stay.virtual_after);
   progress_.peaks.add(stay.stamp.time_us, stay.peak);
@@ -96,12 +99,12 @@ void OpenStays::close(const Record& record, const PhaseRow& stay) {
   level.leave_sequence = std::max(level.leave_sequence, record.sequence);
 }
 
-bool OpenStays::Level::ends(const Stamp& entered) const {
+bool OpenPhases::Level::ends(const Stamp& entered) const {
   return leave_sequence > entered.sequence ||
          (entry && entry->row.stamp.sequence > entered.sequence);
 }
 
-std::vector<PhaseRow> OpenStays::rows(const Progress& sampled,
+std::vector<PhaseRow> OpenPhases::rows(const Progress& sampled,
                                       std::int64_t end_us) const {
   std::vector<PhaseRow> open;
   for (auto level = levels_.begin(); level != levels_.end(); ++level) {
@@ -118,7 +121,7 @@ std::vector<PhaseRow> OpenStays::rows(const Progress& sampled,
   return open;
 }
 
-PhaseRow OpenStays::measured(const Entry& entry, const Progress& sampled,
+PhaseRow OpenPhases::measured(const Entry& entry, const Progress& sampled,
                              std::int64_t end_us) const {
   PhaseRow row = entry.row;
   row.open = true;
@@ -143,7 +146,7 @@ PhaseRow OpenStays::measured(const Entry& entry, const Progress& sampled,
   return row;
 }
 
-std::optional<PhaseRow> StayEstimator::add(const SampleRow& sample,
+std::optional<PhaseRow> PhaseEstimator::add(const SampleRow& sample,
                                            const TextPool& pool) {
   std::optional<PhaseRow> ended;
   if (!current_) previous_us_ = sample.stamp.time_us;

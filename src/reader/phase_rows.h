@@ -15,7 +15,7 @@
 namespace autometric::reader {
 
 // From a leave or a fold record.
-PhaseRow closed_stay(const Record& record);
+PhaseRow closed_phase(const Record& record);
 
 // What is known of a process's latest state.
 struct Progress {
@@ -30,7 +30,7 @@ struct Progress {
 };
 
 // Works out which stays are open at the end, from records in any order.
-class OpenStays {
+class OpenPhases {
  public:
   void enter(const Record& record);
   void close(const Record& record, const PhaseRow& stay);
@@ -65,7 +65,7 @@ class OpenStays {
 
 // Guesses stays from samples in order of time. A sample stands for the time
 // since the one before, as its CPU figure does.
-class StayEstimator {
+class PhaseEstimator {
  public:
   // Gives the stay that this sample shows to have ended.
   std::optional<PhaseRow> add(const SampleRow& sample, const TextPool& pool);

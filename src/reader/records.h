@@ -37,6 +37,11 @@ enum class Kind {
   system,
   value,
   end,
+  limit,
+  signal,
+  error,
+  stack,
+  at,
   unknown
 };
 
@@ -51,12 +56,13 @@ struct Record {
   int depth = 0;
   int pid = 0;
   int parent = 0;
+  std::int64_t stack = 0;  // The id in a stack or an at record.
   Text phase = no_text;
   Text name = no_text;  // Of a value, or a child's command.
   bool has_value = false;
   double value = missing;
-  std::array<double, format::stay::fields> numbers{};
-  std::string_view keyed;  // "key=value|" for each field.
+  std::array<double, format::leave::fields> numbers{};
+  std::string_view keyed;  // The remaining fields, each with its '|'.
 };
 
 // What follows a sample that has no `s` record.
@@ -79,6 +85,11 @@ class Sink {
   // No more is coming, for now or for good.
   virtual void flush() {}
 };
+
+// The text that a field stands for.
+inline std::string field_text(std::string_view field) {
+  return valid_utf8(percent_decoded(field));
+}
 
 // Calls visit(key, value) for each field of Record::keyed.
 template <typename Visit>

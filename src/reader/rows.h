@@ -44,6 +44,15 @@ struct SampleRow {
   double major_faults = missing;
   double cgroup_memory = missing;
   double oom_kills = missing;
+  double node_available = missing;
+  double mapped = missing;
+  double shared_memory = missing;
+  double node_oom_kills = missing;
+  double busy_threads = missing;
+  std::int64_t tick = 0;
+
+  // As sample_memory() in R.
+  double memory() const { return known(tree_memory) ? tree_memory : resident; }
 };
 
 struct PhaseRow {
@@ -71,6 +80,9 @@ struct PhaseRow {
   double heap_after = missing;
   double malloc_before = missing;
   double malloc_after = missing;
+  double peak_added = missing;
+  double tree_cpu_seconds = missing;
+  double busy_threads = missing;
 
   // For a single stay of known length.
   std::int64_t end_us() const {
@@ -93,6 +105,9 @@ struct ChildRow {
   double core = missing;
   double resident = missing;
   double cpu_seconds = missing;
+  double peak = missing;
+  bool exited = false;
+  std::int64_t tick = 0;
 };
 
 struct SystemRow {
@@ -107,6 +122,38 @@ struct ValueRow {
   Text name = no_text;
   bool has_value = false;  // NaN is a value.
   double value = missing;
+};
+
+// A call stack, as the tables spell it.
+struct Frames {
+  Text call = no_text;
+  Text source = no_text;
+};
+
+// `phase` and `frames` are looked up when the run is settled.
+struct StackRow {
+  Stamp stamp;
+  std::int64_t stack = 0;
+  double resident = missing;
+  Text phase = no_text;
+  Frames frames{};
+};
+
+struct EventRow {
+  Stamp stamp;
+  std::int64_t stack = -1;  // None.
+  Text stated_phase = no_text;
+  Text phase = no_text;
+  Frames frames;
+  Text kind = no_text;
+  Text signal_name = no_text;
+  Text sender = no_text;
+  Text message = no_text;
+  Text resource = no_text;
+  double fatal = missing;
+  double signal = missing;
+  double sender_pid = missing;
+  double bytes = missing;
 };
 
 template <typename Row>

@@ -38,14 +38,21 @@ bool Run::keeps(bool table, std::int64_t first_us, std::int64_t last_us) const {
          context_->selection.overlaps(first_us, last_us);
 }
 
-bool Run::is_named(Text name) const {
+bool Run::may_be_wanted(Text name) const {
   const auto& wanted = context_->selection.runs;
-  return wanted.empty() || wanted.count(context_->pool[id_]) > 0 ||
-         (name != no_text && wanted.count(context_->pool[name]) > 0);
+  const auto has = [&](std::string_view text) {
+    return wanted.count(std::string(text)) > 0;
+  };
+  const auto has_job = [&](std::string_view job) {
+    return !job.empty() && (has(job) || has(leading_digits(job)));
+  };
+  return wanted.empty() || has(context_->pool[id_]) ||
+         (name != no_text && has(context_->pool[name])) ||
+         has_job(field("job")) || has_job(field("array_job"));
 }
 
 bool Run::is_selected() const {
-  return has_times() && is_named(totals().name) &&
+  return has_times() && (context_->selection.runs.empty() || may_be_wanted(totals().name)) &&
          context_->selection.overlaps(start_us_, end_us_);
 }
 
@@ -60,17 +67,31 @@ void Run::add(const Record& record, Text file) {
     case Kind::end:
       return add_fields(record);
     case Kind::enter:
+      phase_history_.add(record);
       return open_.enter(record);
     case Kind::leave:
     case Kind::fold: {
-      const PhaseRow stay = closed_stay(record);
+      const PhaseRow stay = closed_phase(record);
+      if (record.kind == Kind::leave) phase_history_.add(record);
       open_.close(record, stay);
-      return add_stay(stay, record.time_us);
+      return add_phase(stay, record.time_us);
     }
     case Kind::child:
       return add_child(record);
     case Kind::system:
       return add_system(record);
+    case Kind::limit:
+    case Kind::signal:
+    case Kind::error:
+      return add_event(record);
+    case Kind::stack:
+      return stack_dictionary_.define(record, context_->pool);
+    case Kind::at:
+      if (keeps(context_->selection.stacks, stamp.time_us, stamp.time_us)) {
+        stacks.add({stamp, record.stack, bytes_of(record.numbers[0])},
+                   context_->selection.thin);
+      }
+      return;
     default:
       if (keeps(context_->selection.values, stamp.time_us, stamp.time_us)) {
         values.add(
@@ -95,22 +116,29 @@ void Run::add(const Sample& sample, const Record& tail, Text file) {
   row.major_faults = numbers[field::major_faults];
   row.cgroup_memory = bytes_of(numbers[field::cgroup_memory_kib]);
   row.oom_kills = numbers[field::oom_kills];
+  row.node_available = bytes_of(numbers[field::node_available_kib]);
+  row.node_oom_kills = numbers[field::node_oom_kills];
+  row.mapped = bytes_of(numbers[field::mapped_kib]);
+  row.shared_memory = bytes_of(numbers[field::shared_memory_kib]);
+  row.busy_threads = numbers[field::busy_threads];
   version_ = sample.version;
+  has_counters_ = has_counters_ || known(row.cpu_seconds);
   note(row.stamp, file);
   add_row(row, seen_.latest());
+  phase_history_.add(row, seen_.latest());
   if (!has_other_records_ && !known(row.cpu_seconds) && row.status == 0) {
     printed_.push_back(row);
   }
 }
 
 void Run::add_original(const Sample& sample, std::int64_t time_us, Text file) {
-  if (last_sequence_ < 0) passed_over_ = !is_named(sample.name);
+  if (last_sequence_ < 0) passed_over_ = !may_be_wanted(sample.name);
   const SampleRow row = row_of(sample, {time_us, last_sequence_ + 1});
   version_ = sample.version;
   note(row.stamp, file);
   add_row(row, {0, last_sequence_});
   if (const auto stay = estimator_.add(row, context_->pool)) {
-    add_stay(*stay, stay->end_us());
+    add_phase(*stay, stay->end_us());
   }
 }
 
@@ -123,27 +151,28 @@ void Run::add_row(const SampleRow& row, Stretch seen) {
   if (process.count == 0 || process.last < row.stamp) process.last = row.stamp;
   ++process.count;
   process.progress.see(row.stamp, row.resident, row.virtual_size);
-  process.memory.add(
-      row.stamp, known(row.tree_memory) ? row.tree_memory : row.resident, seen);
+  process.memory.add(row.stamp, row.memory(), seen);
   raise_to(process.progress.cpu_seconds, row.cpu_seconds);
   raise_to(process.progress.high_water, row.peak);
   raise_to(process.tree_cpu_seconds, row.tree_cpu_seconds);
   raise_to(process.read_bytes, row.read_bytes);
   raise_to(process.write_bytes, row.write_bytes);
   raise_to(oom_kills_, row.oom_kills);
-  if (known(row.tree_memory)) {
-    const std::int64_t now_us = row.stamp.time_us;
-    if (tick_us_ != now_us || process.counted_us == now_us) tick_memory_ = 0;
-    tick_us_ = process.counted_us = now_us;
-    tick_memory_ += row.tree_memory;
-    raise_to(peak_, tick_memory_);
-  }
   raise_to(peak_, row.resident);
   raise_to(high_water_, row.peak);
+  ticks_.add(row);
+  if (ticks_.is_full()) add_ticks(false);
+}
+
+void Run::add_ticks(bool all) {
   const Selection& selection = context_->selection;
-  if (keeps(selection.samples, row.stamp.time_us, row.stamp.time_us)) {
-    samples.add(row, selection.thin);
+  const TickBuffer::Rows rows = ticks_.take(all);
+  for (const SampleRow& row : rows.samples) {
+    if (keeps(selection.samples, row.stamp.time_us, row.stamp.time_us)) {
+      samples.add(row, selection.thin);
+    }
   }
+  for (const ChildRow& row : rows.children) keep_child(row);
 }
 
 void Run::add_fields(const Record& record) {
@@ -154,17 +183,17 @@ void Run::add_fields(const Record& record) {
       raise_to(key == "peak" ? mark : peak_,
                bytes_of(parse_real(raw).value_or(missing)));
     } else if (fields_.size() < max_fields) {
-      const Text value = pool.intern(valid_utf8(percent_decoded(raw)));
+      const Text value = pool.intern(field_text(raw));
       fields_.emplace_back(pool.intern(valid_utf8(key)), value);
       if (key == "name") name_ = value;
       if (key == "version") version_ = value;
     }
   });
   if (record.kind == Kind::end) ended_ = true;
-  if (name_ != no_text) passed_over_ = !is_named(name_);
+  if (name_ != no_text) passed_over_ = !may_be_wanted(name_);
 }
 
-void Run::add_stay(const PhaseRow& stay, std::int64_t end_us) {
+void Run::add_phase(const PhaseRow& stay, std::int64_t end_us) {
   raise_to(peak_, stay.peak);
   start_us_ = std::min(start_us_, stay.stamp.time_us);
   if (keeps(context_->selection.phases, stay.stamp.time_us, end_us)) {
@@ -174,16 +203,45 @@ void Run::add_stay(const PhaseRow& stay, std::int64_t end_us) {
 
 void Run::add_child(const Record& record) {
   namespace field = format::child;
+  const ChildRow row{{record.time_us, record.sequence},
+                     record.pid,
+                     record.parent,
+                     record.name,
+                     record.numbers[field::core_permille] / 10,
+                     bytes_of(record.numbers[field::resident_kib]),
+                     seconds_of(record.numbers[field::cpu_us]),
+                     bytes_of(record.numbers[field::peak_kib]),
+                     record.numbers[field::exited] > 0,
+                     record.sequence};
+  // An exited child's last reading was taken between ticks.
+  if (row.exited) return keep_child(row);
+  ticks_.add(row);
+  if (ticks_.is_full()) add_ticks(false);
+}
+
+void Run::keep_child(const ChildRow& row) {
   const Selection& selection = context_->selection;
-  if (!keeps(selection.children, record.time_us, record.time_us)) return;
-  children.add({{record.time_us, record.sequence},
-                record.pid,
-                record.parent,
-                record.name,
-                record.numbers[field::core_permille] / 10,
-                bytes_of(record.numbers[field::resident_kib]),
-                seconds_of(record.numbers[field::cpu_us])},
-               selection.thin);
+  if (keeps(selection.children, row.stamp.time_us, row.stamp.time_us)) {
+    children.add(row, selection.thin);
+  }
+}
+
+void Run::add_event(const Record& record) {
+  TextPool& pool = context_->pool;
+  if (record.kind == Kind::limit && record.sequence > limit_sequence_) {
+    limit_sequence_ = record.sequence;
+    limit_fields_ = {{pool.intern("memory_high"), no_text},
+                     {pool.intern("memory_limit"), no_text},
+                     {pool.intern("limit_source"), no_text}};
+    for_each_keyed(record.keyed, [&](std::string_view key, auto raw) {
+      for (auto& [name, value] : limit_fields_) {
+        if (pool[name] == key) value = pool.intern(field_text(raw));
+      }
+    });
+  }
+  if (keeps(context_->selection.events, record.time_us, record.time_us)) {
+    events.add(event_row(record, pool));
+  }
 }
 
 void Run::add_system(const Record& record) {
@@ -216,17 +274,42 @@ void Run::add_system(const Record& record) {
 
 void Run::thin() {
   const std::size_t target = context_->selection.thin;
+  add_ticks(false);
   samples.settle(target);
   children.settle(target);
   system.settle(target);
+  stacks.settle(target);
+}
+
+bool Run::was_thinned() const {
+  return samples.was_thinned() || children.was_thinned() ||
+         system.was_thinned() || stacks.was_thinned();
 }
 
 void Run::settle() {
   if (system_before_range_) system.add(std::move(*system_before_range_));
   system_before_range_.reset();
+  add_ticks(true);
   thin();
   phases.settle();
   values.settle();
+  events.settle();
+  if (stacks.size() + events.size() > 0) look_up_stacks();
+}
+
+void Run::look_up_stacks() {
+  TextPool& pool = context_->pool;
+  phase_history_.settle(pool);
+  stacks.rows().visit(false, [&](StackRow& row) {
+    row.phase = phase_history_.phase_at(row.stamp.sequence);
+    row.frames = stack_dictionary_.find(row.stack, pool);
+  });
+  events.rows().visit(false, [&](EventRow& row) {
+    row.phase = row.stated_phase != no_text
+                    ? row.stated_phase
+                    : phase_history_.phase_at(row.stamp.sequence);
+    row.frames = stack_dictionary_.find(row.stack, pool);
+  });
 }
 
 }  // namespace autometric::reader

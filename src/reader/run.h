@@ -12,22 +12,28 @@
 #include <utility>
 #include <vector>
 
+#include "reader/events.h"
 #include "reader/phase_rows.h"
 #include "reader/records.h"
 #include "reader/running_totals.h"
 #include "reader/table.h"
+#include "reader/ticks.h"
 
 namespace autometric::reader {
 
 // Which rows to keep. Totals always come from every record.
 struct Selection {
-  std::unordered_set<std::string> runs;  // Ids and names. Empty for all.
+  // Ids, names and numbers of jobs; empty for all. select_runs() in R makes the
+  // choice. This only saves holding the rows of runs that it cannot choose.
+  std::unordered_set<std::string> runs;
   bool samples = true;
   bool phases = true;
   bool children = true;
   bool system = true;
   bool values = true;
   bool messages = true;
+  bool stacks = true;
+  bool events = true;
   double from_us = -HUGE_VAL;
   double to_us = HUGE_VAL;
   std::size_t thin = 0;
@@ -77,6 +83,9 @@ class Run {
   Text file() const { return file_; }
   bool is_original() const { return is_original_; }
   bool ended() const { return ended_; }
+  // Whether its writer records a normal end. log_print() does not.
+  bool records_end() const { return has_other_records_ || has_counters_; }
+  bool was_thinned() const;
   // A run whose records are all of unknown kinds has no times.
   bool has_times() const { return last_sequence_ >= 0; }
   std::int64_t start_us() const { return start_us_; }
@@ -86,12 +95,12 @@ class Run {
   double interval_seconds() const;
 
   // The stays that have no record of their end: open ones, and estimated ones.
-  std::vector<PhaseRow> inferred_stays() const;
+  std::vector<PhaseRow> inferred_phases() const;
 
   // The settled rows of `phases` and the inferred stays, together in order.
   template <typename Visit>
-  void visit_stays(bool release, Visit visit) {
-    const std::vector<PhaseRow> inferred = inferred_stays();
+  void visit_phases(bool release, Visit visit) {
+    const std::vector<PhaseRow> inferred = inferred_phases();
     auto next = inferred.begin();
     phases.rows().visit(release, [&](const PhaseRow& row) {
       while (next != inferred.end() && comes_before(*next, row)) visit(*next++);
@@ -101,14 +110,20 @@ class Run {
   }
 
   // The keys and values of the start and end records.
-  const std::vector<std::pair<Text, Text>>& fields() const { return fields_; }
+  using Fields = std::vector<std::pair<Text, Text>>;
+  const Fields& fields() const { return fields_; }
   std::string_view field(std::string_view key) const;
+
+  // Those of the last limit record, which replace the start record's.
+  const Fields& limit_fields() const { return limit_fields_; }
 
   Table<SampleRow> samples;
   Table<PhaseRow> phases;
   Table<ChildRow> children;
   Table<SystemRow> system;
   Table<ValueRow> values;
+  Table<StackRow> stacks;
+  Table<EventRow> events;
 
  private:
   struct Process {
@@ -120,7 +135,6 @@ class Run {
     double tree_cpu_seconds = missing;
     double read_bytes = missing;
     double write_bytes = missing;
-    std::int64_t counted_us = -1;  // The tick whose sum has this process.
 
     double seconds() const {
       return seconds_of(static_cast<double>(last.time_us - first.time_us));
@@ -129,14 +143,18 @@ class Run {
 
   void note(Stamp stamp, Text file);
   bool keeps(bool table, std::int64_t first_us, std::int64_t last_us) const;
-  bool is_named(Text name) const;
+  bool may_be_wanted(Text name) const;
   void add_row(const SampleRow& row, Stretch seen);
   void add_fields(const Record& record);
-  void add_stay(const PhaseRow& stay, std::int64_t end_us);
+  void add_phase(const PhaseRow& stay, std::int64_t end_us);
   void add_child(const Record& record);
+  void keep_child(const ChildRow& row);
   void add_system(const Record& record);
+  void add_event(const Record& record);
+  void add_ticks(bool all);
+  void look_up_stacks();
   double number(std::string_view key) const;
-  StayEstimator estimate_printed(int pid, std::vector<PhaseRow>& stays) const;
+  PhaseEstimator estimate_printed(int pid, std::vector<PhaseRow>& stays) const;
   void add_process_totals(RunTotals& totals) const;
   const std::pair<const int, Process>* main_process() const;
 
@@ -156,16 +174,18 @@ class Run {
   double first_high_water_ = missing;
   double oom_kills_ = missing;
   SequenceSet seen_;
-  std::vector<std::pair<Text, Text>> fields_;
+  Fields fields_, limit_fields_;
+  std::int64_t limit_sequence_ = -1;
   std::map<int, Process> processes_;
-  OpenStays open_;
-  StayEstimator estimator_;
+  OpenPhases open_;
+  PhaseEstimator estimator_;
   // Samples without counters, for as long as the run may be log_print()'s.
   std::vector<SampleRow> printed_;
   bool has_other_records_ = false;
-  // The memory of all the trees that one tick looked at.
-  std::int64_t tick_us_ = 0;
-  double tick_memory_ = 0;
+  bool has_counters_ = false;
+  TickBuffer ticks_;
+  StackDictionary stack_dictionary_;
+  PhaseHistory phase_history_;
   // Rates in the first row of a time range are measured from this one.
   std::optional<SystemRow> system_before_range_;
 };

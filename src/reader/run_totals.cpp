@@ -38,7 +38,7 @@ double Run::interval_seconds() const {
   return entry->second.seconds() / static_cast<double>(entry->second.count - 1);
 }
 
-StayEstimator Run::estimate_printed(int pid,
+PhaseEstimator Run::estimate_printed(int pid,
                                     std::vector<PhaseRow>& stays) const {
   std::vector<const SampleRow*> rows;
   for (const SampleRow& row : printed_) {
@@ -46,7 +46,7 @@ StayEstimator Run::estimate_printed(int pid,
   }
   std::sort(rows.begin(), rows.end(),
             [](const auto* a, const auto* b) { return comes_before(*a, *b); });
-  StayEstimator estimator;
+  PhaseEstimator estimator;
   for (const SampleRow* row : rows) {
     const auto stay = estimator.add(*row, context_->pool);
     if (stay) stays.push_back(*stay);
@@ -88,6 +88,9 @@ RunTotals Run::totals() const {
       std::fmax(seconds_of(number("tree_cpu")), open_.progress().cpu_seconds);
   raise_to(totals.cpu_seconds, estimator_.cpu_seconds());
   add_process_totals(totals);
+  raise_to(totals.peak, ticks_.peak());
+  // Processes that were sampled apart, as by log_print(), share no tick.
+  if (processes_.size() > 1) raise_to(totals.peak, totals.mean_memory);
   if (const auto* const entry = main_process()) {
     totals.pid = entry->first;
     if (name_ == no_text) totals.name = entry->second.name;
@@ -98,7 +101,7 @@ RunTotals Run::totals() const {
   return totals;
 }
 
-std::vector<PhaseRow> Run::inferred_stays() const {
+std::vector<PhaseRow> Run::inferred_phases() const {
   const auto* const entry = main_process();
   std::vector<PhaseRow> rows = open_.rows(
       entry == nullptr ? Progress() : entry->second.progress, end_us_);

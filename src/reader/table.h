@@ -34,13 +34,16 @@ class Table {
       std::sort(rows.begin(), rows.end(),
                 [](const Row& a, const Row& b) { return comes_before(a, b); });
     }
+    const std::size_t before = rows.size();
     if (too_many) rows = kept_rows(rows, rows_to_keep(rows, thin));
+    lost_rows_ = lost_rows_ || rows.size() < before;
     in_order_ = true;
     settled_rows_ = rows.size();
     rows_.assign(std::move(rows));
   }
 
   std::size_t size() const { return rows_.size(); }
+  bool was_thinned() const { return lost_rows_; }
   Chunks<Row>& rows() { return rows_; }
 
  private:
@@ -55,6 +58,7 @@ class Table {
 
   Chunks<Row> rows_;
   bool in_order_ = true;
+  bool lost_rows_ = false;
   std::size_t settled_rows_ = 0;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <map>
 #include <unordered_map>
 
 namespace autometric::reader {
@@ -11,7 +10,6 @@ namespace {
 
 // A row, or a tick of several, as far as thinning cares.
 struct Point {
-  std::size_t row;
   std::int64_t time_us;
   std::array<double, 3> heights;
 };
@@ -61,85 +59,113 @@ int bucket_shift(const std::vector<Point>& points, std::size_t target) {
   return std::min(shift, 62);
 }
 
-void flag_series(const std::vector<Point>& points, std::size_t target,
-                 Flags& keep) {
-  if (points.empty()) return;
-  const auto flag = [&](std::size_t at) { keep[points[at].row] = 1; };
+Flags points_to_keep(const std::vector<Point>& points, std::size_t target) {
   const std::size_t size = points.size();
-  const std::size_t whole = size <= target ? size : last_rows_kept;
-  for (std::size_t at = size - std::min(size, whole); at < size; ++at) flag(at);
-  flag(0);
-  if (whole < size) visit_maxima(points, bucket_shift(points, target), flag);
+  Flags keep(size, size <= target ? 1 : 0);
+  if (size <= target) return keep;
+  std::fill(keep.end() - std::min(size, last_rows_kept), keep.end(), 1);
+  keep[0] = 1;
+  if (size > last_rows_kept) {
+    visit_maxima(points, bucket_shift(points, target),
+                 [&](std::size_t at) { keep[at] = 1; });
+  }
+  return keep;
+}
+
+template <typename Row>
+Flags evenly_spaced(const std::vector<Row>& rows, std::size_t target) {
+  std::vector<Point> points;
+  points.reserve(rows.size());
+  for (const Row& row : rows) {
+    points.push_back({row.stamp.time_us, {missing, missing, missing}});
+  }
+  return points_to_keep(points, target);
+}
+
+// What thinning needs to know of a row that belongs to a tick.
+struct TickRow {
+  std::int64_t tick;
+  int pid;
+  Point point;
+  bool is_needed;
+};
+
+// Keeps the ticks of each process's largest row and its `last_rows` last ones.
+Flags whole_ticks(std::vector<TickRow> rows, std::size_t target,
+                  std::size_t last_rows) {
+  struct Process {
+    std::size_t largest;
+    std::size_t later_rows;
+  };
+  std::unordered_map<int, Process> processes;
+  for (std::size_t at = rows.size(); at-- > 0;) {
+    Process& process =
+        processes.try_emplace(rows[at].pid, Process{at, 0}).first->second;
+    if (process.later_rows++ < last_rows) rows[at].is_needed = true;
+    const double largest = rows[process.largest].point.heights[0];
+    if (!is_higher(largest, rows[at].point.heights[0])) process.largest = at;
+  }
+  for (const auto& entry : processes) {
+    rows[entry.second.largest].is_needed = true;
+  }
+
+  // From here on, a row's `tick` is its place in `ticks`.
+  std::vector<Point> ticks;
+  std::unordered_map<std::int64_t, std::int64_t> places;
+  for (TickRow& row : rows) {
+    const auto [entry, is_new] = places.try_emplace(row.tick, ticks.size());
+    if (is_new) ticks.push_back({row.point.time_us, {missing, missing, missing}});
+    row.tick = entry->second;
+    for (std::size_t k = 0; k < row.point.heights.size(); ++k) {
+      add_to(ticks[row.tick].heights[k], row.point.heights[k]);
+    }
+  }
+  Flags kept_ticks = points_to_keep(ticks, target);
+  for (const TickRow& row : rows) {
+    if (row.is_needed) kept_ticks[row.tick] = 1;
+  }
+  Flags keep(rows.size());
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    keep[at] = kept_ticks[rows[at].tick];
+  }
+  return keep;
 }
 
 }  // namespace
 
 Flags rows_to_keep(const std::vector<SampleRow>& rows, std::size_t target) {
-  struct Series {
-    std::vector<Point> points;
-    double oom_kills = 0;
-  };
-  std::map<int, Series> by_pid;
-  Flags keep(rows.size());
-  for (std::size_t at = 0; at < rows.size(); ++at) {
-    const SampleRow& row = rows[at];
-    Series& series = by_pid[row.pid];
-    series.points.push_back(
-        {at,
-         row.stamp.time_us,
-         {row.resident, row.tree_memory, row.cgroup_memory}});
-    if (row.oom_kills > series.oom_kills) {
-      series.oom_kills = row.oom_kills;
-      keep[at] = 1;
-    }
+  std::vector<TickRow> tick_rows;
+  tick_rows.reserve(rows.size());
+  std::unordered_map<int, std::array<double, 2>> kills_by_pid;
+  for (const SampleRow& row : rows) {
+    const auto [entry, is_first] = kills_by_pid.try_emplace(row.pid);
+    std::array<double, 2>& kills = entry->second;
+    const bool rose = row.oom_kills > kills[0] || row.node_oom_kills > kills[1];
+    raise_to(kills[0], row.oom_kills);
+    raise_to(kills[1], row.node_oom_kills);
+    const Point point{row.stamp.time_us,
+                      {row.resident, row.tree_memory, row.cgroup_memory}};
+    tick_rows.push_back({row.tick, row.pid, point, is_first || rose});
   }
-  for (const auto& entry : by_pid) {
-    flag_series(entry.second.points, target, keep);
-  }
-  return keep;
+  return whole_ticks(std::move(tick_rows), target, last_rows_kept);
 }
 
 Flags rows_to_keep(const std::vector<ChildRow>& rows, std::size_t target) {
-  struct Child {
-    std::size_t largest;
-    std::size_t last;
-  };
-  std::unordered_map<int, Child> children;
-  std::vector<Point> ticks;
-  for (std::size_t at = 0; at < rows.size(); ++at) {
-    const ChildRow& row = rows[at];
-    if (ticks.empty() || ticks.back().time_us != row.stamp.time_us) {
-      ticks.push_back({at, row.stamp.time_us, {0, missing, missing}});
-    }
-    if (known(row.resident)) ticks.back().heights[0] += row.resident;
-    Child& child = children.try_emplace(row.pid, Child{at, at}).first->second;
-    child.last = at;
-    if (is_higher(row.resident, rows[child.largest].resident)) {
-      child.largest = at;
-    }
+  std::vector<TickRow> tick_rows;
+  tick_rows.reserve(rows.size());
+  for (const ChildRow& row : rows) {
+    const Point point{row.stamp.time_us, {row.resident, missing, missing}};
+    tick_rows.push_back({row.tick, row.pid, point, false});
   }
-  Flags keep(rows.size());
-  flag_series(ticks, target, keep);
-  for (std::size_t at = 1; at < rows.size(); ++at) {
-    if (rows[at].stamp.time_us == rows[at - 1].stamp.time_us) {
-      keep[at] = keep[at - 1];
-    }
-  }
-  for (const auto& entry : children) {
-    keep[entry.second.largest] = keep[entry.second.last] = 1;
-  }
-  return keep;
+  return whole_ticks(std::move(tick_rows), target, 1);
 }
 
 Flags rows_to_keep(const std::vector<SystemRow>& rows, std::size_t target) {
-  std::vector<Point> points;
-  points.reserve(rows.size());
-  for (std::size_t at = 0; at < rows.size(); ++at) {
-    points.push_back({at, rows[at].stamp.time_us, {missing, missing, missing}});
-  }
-  Flags keep(rows.size());
-  flag_series(points, target, keep);
-  return keep;
+  return evenly_spaced(rows, target);
+}
+
+Flags rows_to_keep(const std::vector<StackRow>& rows, std::size_t target) {
+  return evenly_spaced(rows, target);
 }
 
 }  // namespace autometric::reader

@@ -16,20 +16,24 @@ using Flags = std::vector<char>;
 // The last rows of a series show how it ended, and are all kept.
 inline constexpr std::size_t last_rows_kept = 32;
 
-// Each takes rows in order of time, and flags about `target` for each series.
+// Each takes rows in order of time, and flags about `target` ticks. A tick is
+// kept whole or not at all, so that sums over its processes stay true.
 
-// A series for each pid. Keeps each bucket's largest resident, tree and cgroup
-// memory, and the rows where the count of OOM kills rises.
+// Keeps each bucket's largest resident, tree and cgroup memory, each rise in a
+// count of OOM kills, and each pid's first, largest and last rows.
 Flags rows_to_keep(const std::vector<SampleRow>& rows, std::size_t target);
 
-// Keeps whole ticks, those where the children together are largest, and each
-// child's largest and last row.
+// Keeps the ticks where the children together are largest, and each child's
+// largest and last row.
 Flags rows_to_keep(const std::vector<ChildRow>& rows, std::size_t target);
 
 // Evenly spaced. Counters are cumulative, so rates between them stay true.
 Flags rows_to_keep(const std::vector<SystemRow>& rows, std::size_t target);
 
-// Phases and values are never thinned.
+// Evenly spaced, so that each function keeps its share of the time.
+Flags rows_to_keep(const std::vector<StackRow>& rows, std::size_t target);
+
+// Phases, values and events are never thinned.
 template <typename Row>
 Flags rows_to_keep(const std::vector<Row>& rows, std::size_t /*target*/) {
   Flags all(rows.size(), 1);

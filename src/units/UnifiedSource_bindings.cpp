@@ -2,7 +2,7 @@
 #include "units/warnings.h"
 // clang-format off
 #include "RcppExports.cpp"  // NOLINT
-#include "bind_groups.cpp"  // NOLINT
 #include "bind_read.cpp"  // NOLINT
 #include "bind_record.cpp"  // NOLINT
 #include "bind_tables.cpp"  // NOLINT
+#include "bind_thin.cpp"  // NOLINT

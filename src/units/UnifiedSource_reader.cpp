@@ -3,6 +3,7 @@
 // clang-format off
 #include "reader/attribution.cpp"  // NOLINT
 #include "reader/cursor.cpp"  // NOLINT
+#include "reader/events.cpp"  // NOLINT
 #include "reader/field_parser.cpp"  // NOLINT
 #include "reader/jobs.cpp"  // NOLINT
 #include "reader/line_parser.cpp"  // NOLINT
@@ -17,4 +18,5 @@
 #include "reader/stream.cpp"  // NOLINT
 #include "reader/text.cpp"  // NOLINT
 #include "reader/thin.cpp"  // NOLINT
+#include "reader/ticks.cpp"  // NOLINT
 #include "reader/timeline.cpp"  // NOLINT

@@ -43,7 +43,7 @@ inline void describe(autometric::reader::Run& run,
   run.values.rows().visit(false, [&](const ValueRow& row) {
     loaded.rows.push_back(spelled(pool[row.name], row.value));
   });
-  run.visit_stays(false, [&](const PhaseRow& row) {
+  run.visit_phases(false, [&](const PhaseRow& row) {
     (row.open || row.estimated ? loaded.summaries : loaded.rows)
         .push_back(spelled(pool[row.phase], row.seconds, row.peak));
   });

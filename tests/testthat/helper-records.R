@@ -64,14 +64,27 @@ original_line <- function(time, resident = 1e8, virtual = 2e8, core = 50,
 sample_line <- function(time, ..., run = record_run, cpu = NA, peak = NA,
                         tree_memory = NA, tree_cpu = NA, read = NA, write = NA,
                         swap = NA, threads = NA, major_faults = NA,
-                        cgroup_memory = NA, oom_kills = NA) {
-  paste(
-    original_line(time, ..., version = "1.0.0"),
-    record_line(
-      "s", run, NULL, cpu, peak, tree_memory, tree_cpu, read, write, swap,
-      threads, major_faults, cgroup_memory, oom_kills
+                        cgroup_memory = NA, oom_kills = NA,
+                        node_available = NA, node_oom_kills = NA, mapped = NA,
+                        shared_memory = NA, busy_threads = NA) {
+  fields <- c(
+    list(
+      cpu, peak, tree_memory, tree_cpu, read, write, swap, threads,
+      major_faults, cgroup_memory, oom_kills
+    ),
+    if_any_known(
+      node_available, node_oom_kills, mapped, shared_memory, busy_threads
     )
   )
+  paste(
+    original_line(time, ..., version = "1.0.0"),
+    do.call(record_line, c(list("s", run, NULL), fields))
+  )
+}
+
+# Trailing fields that release 1.0.0 did not write are left off unless given.
+if_any_known <- function(...) {
+  if (!all(is.na(c(...)))) list(...)
 }
 
 enter_line <- function(time, phase, depth = 1, cpu = 0, resident = 1000,
@@ -86,22 +99,58 @@ leave_line <- function(time, phase, duration = 1e6, depth = 1, cpu = 0,
                        resident = c(1000, 1000), virtual = c(2000, 2000),
                        peak = max(resident), peak_exact = 0, completed = 1,
                        heap = c(NA, NA), malloc = c(NA, NA), run = record_run,
-                       kind = "leave", ...) {
-  record_line(
-    kind, run, time, depth, phase, duration, cpu, resident[1L], resident[2L],
-    virtual[1L], virtual[2L], peak, peak_exact, completed, heap[1L], heap[2L],
-    malloc[1L], malloc[2L], ...
+                       kind = "leave", ..., peak_added = NA, tree_cpu = NA,
+                       busy_threads = NA) {
+  later <- if_any_known(peak_added, tree_cpu, busy_threads)
+  unfolded <- if (length(later) > 0L) rep(list(NA), 7L - ...length())
+  fields <- list(
+    depth, phase, duration, cpu, resident[1L], resident[2L], virtual[1L],
+    virtual[2L], peak, peak_exact, completed, heap[1L], heap[2L], malloc[1L],
+    malloc[2L], ...
   )
+  do.call(record_line, c(list(kind, run, time), fields, unfolded, later))
 }
 
 child_line <- function(time, pid, parent = 4120, command = "R", core = 1000,
-                       resident = 1000, cpu = 0, run = record_run) {
-  record_line("child", run, time, pid, parent, command, core, resident, cpu)
+                       resident = 1000, cpu = 0, run = record_run, peak = NA,
+                       exited = NA) {
+  fields <- list("child", run, time, pid, parent, command, core, resident, cpu)
+  do.call(record_line, c(fields, if_any_known(peak, exited)))
 }
 
 value_line <- function(time, name, value, phase = "__DEFAULT__",
                        run = record_run) {
   record_line("value", run, time, phase, name, as.character(value))
+}
+
+# `...` are further keys, such as `sender`, `sender_pid` and `stack`.
+signal_line <- function(time, signal = 15, name = "TERM", fatal = 1, ...,
+                        run = record_run) {
+  fields <- list(signal = signal, name = name, fatal = fatal, ...)
+  keyed_line("signal", run, time, fields)
+}
+
+# `...` are further keys: `size`, `resource`, `phase` and `stack`.
+error_line <- function(time, message = "it failed", kind = "error", fatal = 1,
+                       ..., run = record_run) {
+  fields <- list(kind = kind, fatal = fatal, message = escape_label(message))
+  keyed_line("error", run, time, c(fields, list(...)))
+}
+
+limit_line <- function(time, memory_limit, limit_source = "cgroup", ...,
+                       run = record_run) {
+  fields <- list(memory_limit = memory_limit, limit_source = limit_source, ...)
+  keyed_line("limit", run, time, fields)
+}
+
+# Defines one stack. `frames` are its functions, outermost first.
+stack_line <- function(time, id, frames, source = "", run = record_run) {
+  fields <- as.list(escape_label(rbind(frames, source)))
+  do.call(record_line, c(list("stack", run, time, id), fields))
+}
+
+at_line <- function(time, id, resident = 1000, run = record_run) {
+  record_line("at", run, time, id, resident)
 }
 
 # Numbers each run's records in the order given. Other lines stay as they are.

@@ -22,6 +22,7 @@ test_that("runs are selected by id or by name", {
 test_that("tables that are not asked for are empty, and the rest the same", {
   path <- two_runs()
   whole <- log_load(path)
+  whole$runs$omitted <- "samples,children,system,values,messages,stacks,events"
   expect_identical(
     log_load(path, tables = "phases"),
     new_log(runs = whole$runs, phases = whole$phases)

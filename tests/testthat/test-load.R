@@ -36,7 +36,9 @@ test_that("every kind of record fills its table, in bytes and seconds", {
       ended = FALSE, memory_limit = 3072e3, cores = 1.5, format = "autometric",
       fork = FALSE, version = "1.0.0", interval = 1, peak = 3072e3,
       mean_memory = 2048e3, cpu_seconds = 7, read_bytes = 1024,
-      write_bytes = 2048, oom_kills = 1
+      write_bytes = 2048, oom_kills = 1, records_signals = FALSE,
+      records_errors = FALSE, records_stack = FALSE, exact_peak = FALSE,
+      records_end = TRUE
     )
   )
   expect_identical(
@@ -47,7 +49,8 @@ test_that("every kind of record fills its table, in bytes and seconds", {
     as.list(log$children[-(1:2)]),
     list(
       pid = 4200L, parent = 4120L, command = "R", core = 99.5,
-      resident = 1024e3, cpu_seconds = 0.5
+      resident = 1024e3, cpu_seconds = 0.5, tick = 5L, peak = NA_real_,
+      exited = FALSE
     )
   )
   expect_equal(log$system$net_in, c(51200, 102400))

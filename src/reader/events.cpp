@@ -1,0 +1,125 @@
+#include "reader/events.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+namespace autometric::reader {
+namespace {
+
+constexpr std::string_view frame_separator = " > ";
+
+// The label of the phase around `label`. A name may itself hold a '/', so the
+// label that was entered one level up is preferred to cutting at the last one.
+std::string_view enclosing_label(std::string_view label,
+                                 std::string_view entered_above) {
+  const bool encloses = !entered_above.empty() &&
+                        starts_with(label, entered_above) &&
+                        starts_with(label.substr(entered_above.size()), "/");
+  return encloses ? entered_above : label.substr(0, label.rfind('/'));
+}
+
+}  // namespace
+
+EventRow event_row(const Record& record, TextPool& pool) {
+  EventRow row;
+  row.stamp = {record.time_us, record.sequence};
+  row.kind = pool.intern(record.kind == Kind::signal  ? format::kind::signal
+                         : record.kind == Kind::limit ? format::kind::limit
+                                                      : format::kind::error);
+  row.fatal = 0;
+  for_each_keyed(record.keyed, [&](std::string_view key, std::string_view raw) {
+    const auto text = [&] { return pool.intern(field_text(raw)); };
+    const double number = parse_real(raw).value_or(missing);
+    if (key == "kind" && record.kind == Kind::error) row.kind = text();
+    if (key == "fatal") row.fatal = number;
+    if (key == "signal") row.signal = number;
+    if (key == "name") row.signal_name = text();
+    if (key == "sender") row.sender = text();
+    if (key == "sender_pid") row.sender_pid = number;
+    if (key == "message") row.message = text();
+    if (key == "size" || key == "memory_limit") row.bytes = bytes_of(number);
+    if (key == "resource" || key == "limit_source") row.resource = text();
+    if (key == "phase") row.stated_phase = text();
+    if (key == "stack" && std::fabs(number) < 1e18) {
+      row.stack = static_cast<std::int64_t>(number);
+    }
+  });
+  return row;
+}
+
+void StackDictionary::define(const Record& record, TextPool& pool) {
+  const auto [entry, is_new] = by_id_.try_emplace(record.stack);
+  if (!is_new) return;
+  std::string call, source;
+  bool has_source = false;
+  Cursor cursor(record.keyed);
+  std::string_view separator;
+  for (std::string_view name; cursor.text(name); separator = frame_separator) {
+    std::string_view place;
+    cursor.text(place);
+    call.append(separator).append(field_text(name));
+    source.append(separator).append(field_text(place));
+    has_source = has_source || !place.empty();
+  }
+  entry->second = {pool.intern(call),
+                   has_source ? pool.intern(source) : no_text};
+}
+
+Frames StackDictionary::find(std::int64_t id, TextPool& pool) const {
+  if (id == format::top_level_stack) return {pool.intern(""), no_text};
+  const auto found = by_id_.find(id);
+  return found == by_id_.end() ? Frames() : found->second;
+}
+
+void PhaseHistory::add(const Record& record) {
+  changes_.push_back(
+      {record.sequence, record.phase, record.phase, record.depth, record.kind});
+}
+
+// Only the first of a series of samples in one phase is a change.
+void PhaseHistory::add(const SampleRow& sample, Stretch seen) {
+  const std::int64_t sequence = sample.stamp.sequence;
+  if (!changes_.empty()) {
+    Change& last = changes_.back();
+    const bool adjoins = last.sequence >= seen.first &&
+                         last.sequence <= seen.last &&
+                         last.kind == Kind::sample;
+    if (adjoins && last.named == sample.phase) {
+      last.sequence = std::min(last.sequence, sequence);
+      return;
+    }
+  }
+  changes_.push_back({sequence, sample.phase, sample.phase, 0, Kind::sample});
+}
+
+void PhaseHistory::settle(TextPool& pool) {
+  const auto before = [](const Change& a, const Change& b) {
+    return a.sequence < b.sequence;
+  };
+  if (!std::is_sorted(changes_.begin(), changes_.end(), before)) {
+    std::sort(changes_.begin(), changes_.end(), before);
+  }
+  const Text outside = pool.intern(format::default_phase);
+  std::map<int, Text> entered;
+  for (Change& change : changes_) {
+    if (change.kind == Kind::enter) entered[change.depth] = change.named;
+    if (change.kind != Kind::leave) continue;
+    change.phase = change.depth <= 1
+                       ? outside
+                       : pool.intern(enclosing_label(
+                             pool[change.named], pool[entered[change.depth - 1]]));
+  }
+  // A sample or a leave shows the phase that the run was in before it, too.
+  const bool looks_back = !changes_.empty() && changes_[0].kind != Kind::enter;
+  before_first_ = looks_back ? changes_[0].named : outside;
+}
+
+Text PhaseHistory::phase_at(std::int64_t sequence) const {
+  const auto next = std::partition_point(
+      changes_.begin(), changes_.end(),
+      [&](const Change& change) { return change.sequence < sequence; });
+  return next == changes_.begin() ? before_first_ : std::prev(next)->phase;
+}
+
+}  // namespace autometric::reader
