@@ -3,8 +3,8 @@
 # "5_4" for task 4 of array 5, else the job's id; NA outside a scheduler.
 job_labels <- function(runs) {
   array <- ifelse(is.na(runs$array_job), runs$job, runs$array_job)
-  # PBS writes "120[3].server" and "120[].server".
-  array <- sub("[.[].*", "", array)
+  # PBS writes "120[3].server" and "120[].server", and Torque "120-3.server".
+  array <- sub("^([0-9]+)(-[0-9]+)?[.[].*", "\\1", array)
   in_array <- !is.na(array) & !is.na(runs$array_task)
   as.character(ifelse(in_array, paste0(array, "_", runs$array_task), runs$job))
 }
@@ -21,16 +21,25 @@ attempt_numbers <- function(runs, pause = 60) {
   job <- job_labels(runs)
   job <- ifelse(is.na(job), paste("run", runs$run[root]), paste("job", job))
   job <- paste(job, as.double(runs$deadline)[root])
-  job <- match(job, job)
-  start <- as.double(runs$start)
-  # A run that was cut short may have lived until its next tick.
+  overlap_numbers(job, as.double(runs$start), latest_end(runs, pause))
+}
+
+# A run that was cut short may have lived until its next tick. The others are
+# given `pause` seconds more.
+latest_end <- function(runs, pause) {
   whole <- runs$ended %in% TRUE & is.na(runs$signal)
   unseen <- ifelse(whole, pause, runs$interval)
-  end <- as.double(runs$end) + ifelse(is.na(unseen), 0, unseen)
+  as.double(runs$end) + ifelse(is.na(unseen), 0, unseen)
+}
+
+# Numbers the chains of overlapping intervals within each `group`, by group in
+# order of appearance and then by time.
+overlap_numbers <- function(group, start, end) {
+  group <- match(group, group)
+  sorted <- order(group, start)
   end[is.na(end)] <- -Inf
-  sorted <- order(job, start)
-  busy_until <- stats::ave(end[sorted], job[sorted], FUN = cummax)
-  is_new <- !duplicated(job[sorted]) |
+  busy_until <- stats::ave(end[sorted], group[sorted], FUN = cummax)
+  is_new <- !duplicated(group[sorted]) |
     !(start[sorted] <= c(-Inf, busy_until[-length(sorted)])) %in% TRUE
   cumsum(is_new)[order(sorted)]
 }

@@ -11,6 +11,16 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// cpp_line_prefixes
+Rcpp::List cpp_line_prefixes(const std::vector<std::string>& before);
+RcppExport SEXP _autometric_cpp_line_prefixes(SEXP beforeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type before(beforeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_line_prefixes(before));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_new_sample_reader
 SEXP cpp_new_sample_reader();
 RcppExport SEXP _autometric_cpp_new_sample_reader() {
@@ -371,6 +381,7 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_autometric_cpp_line_prefixes", (DL_FUNC) &_autometric_cpp_line_prefixes, 1},
     {"_autometric_cpp_new_sample_reader", (DL_FUNC) &_autometric_cpp_new_sample_reader, 0},
     {"_autometric_cpp_new_log_reader", (DL_FUNC) &_autometric_cpp_new_log_reader, 5},
     {"_autometric_cpp_reader_close", (DL_FUNC) &_autometric_cpp_reader_close, 1},

@@ -46,10 +46,26 @@ bool is_json(std::string_view text) {
          (before.back() == ',' && (before[0] == '"' || before[0] == '}'));
 }
 
+// Mail and web pages turn spaces into no-break ones: U+00A0 and U+202F.
+std::string plain_line(std::string_view text) {
+  std::string line;
+  remove_colours(text, line);
+  line = valid_utf8(line);
+  std::string plain;
+  for (std::string_view rest = line; !rest.empty();) {
+    const std::size_t space = starts_with(rest, "\xC2\xA0")       ? 2
+                              : starts_with(rest, "\xE2\x80\xAF") ? 3
+                                                                  : 0;
+    plain += space > 0 ? ' ' : rest.front();
+    rest.remove_prefix(std::max<std::size_t>(space, 1));
+  }
+  return plain;
+}
+
 void add_lines(std::string_view text, std::vector<std::string>& lines) {
   while (!text.empty()) {
     const std::size_t size = std::min(text.find_first_of("\r\n"), text.size());
-    if (size > 0) remove_colours(text.substr(0, size), lines.emplace_back());
+    if (size > 0) lines.push_back(plain_line(text.substr(0, size)));
     text.remove_prefix(std::min(size + 1, text.size()));
   }
 }
@@ -157,6 +173,14 @@ int label_in(std::string_view before) {
     if (label != no_label && is_prefix(prefix)) return label;
   }
   return no_label;
+}
+
+bool may_be_encoded(std::string_view text) {
+  unsigned found = 0;
+  for (const char c : text) {
+    found |= static_cast<unsigned>((c & 0x80) != 0 || c == '\033');
+  }
+  return found != 0 || contains(text, "\\u");
 }
 
 std::vector<std::string> plain_lines(std::string_view text) {

@@ -19,7 +19,11 @@ bool is_quotation(std::string_view before);
 // The label of `srun --label` in `before`, or no_label.
 int label_in(std::string_view before);
 
-// The lines in text outside records, without the wrapping of JSON or CSV.
+// Whether plain_lines() may change the words of `text`.
+bool may_be_encoded(std::string_view text);
+
+// The lines in text outside records, in UTF-8 with ordinary spaces, and without
+// colours or the wrapping of JSON or CSV.
 std::vector<std::string> plain_lines(std::string_view text);
 
 }  // namespace autometric::reader

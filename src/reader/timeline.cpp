@@ -59,6 +59,32 @@ bool looks_binary(std::string_view text) {
   return std::count_if(text.begin(), text.end(), is_odd) > 2;
 }
 
+constexpr std::size_t max_line_bytes = 1000;
+constexpr std::size_t max_passage_lines = 200;
+
+// After a long progress bar, say, it is the end of the line that matters.
+std::string around_keyword(std::string_view line, std::size_t at) {
+  constexpr std::size_t head_bytes = 40, tail_bytes = 120;
+  if (at < max_line_bytes / 3)
+    return std::string(line.substr(0, max_line_bytes));
+  return std::string(line.substr(0, head_bytes)) + "..." +
+         std::string(line.substr(at - tail_bytes, max_line_bytes));
+}
+
+// The other members of a JSON event may stand between two lines of output.
+bool is_json_member(std::string_view line) {
+  return !contains(trimmed(line), " ") && !starts_with(line, "  ");
+}
+
+// A frame of R's traceback, such as " 2: lm(y ~ x)".
+bool is_frame(std::string_view line) {
+  for (std::size_t at = line.find(": ", 1); at != npos;
+       at = line.find(": ", at + 1)) {
+    if (is_digit(line[at - 1])) return contains(line.substr(at), "(");
+  }
+  return false;
+}
+
 }  // namespace
 
 void Timeline::add_record(Trace& trace, Activity sign, std::int64_t order,
@@ -101,6 +127,14 @@ void Timeline::add_text(std::string_view text) {
     is_binary_ = is_binary_ || looks_binary(text);
     if (is_binary_) return;
   }
+  if (keywords_ != nullptr) {
+    if (open_passage_ == nullptr && !keywords_->find(text) &&
+        !may_be_encoded(text)) {
+      return;
+    }
+    for (const std::string& line : plain_lines(text)) add_output(line);
+    return;
+  }
   if (std::string job = job_in_subject(text); !job.empty()) {
     subject_job_ = std::move(job);
   }
@@ -131,6 +165,65 @@ void Timeline::add_line(std::string_view line) {
   if (awaits_second_line(group.back().message)) {
     unfinished_ = &group.back().message;
   }
+}
+
+// A line that ends in a colon goes on in the next: R's long errors do, and its
+// tracebacks go on for a line a frame.
+void Timeline::add_output(std::string_view line) {
+  const std::optional<Keywords::Match> match = keywords_->find(line);
+  if (open_passage_ != nullptr) {
+    if (!match && is_json_member(line)) return;
+    Passage& passage = *open_passage_;
+    const bool goes_on = is_frame(line) && passage.size() < max_passage_lines;
+    if (!goes_on) open_passage_ = nullptr;
+    if (goes_on || (passage.size() == 1 && !match)) {
+      passage.push_back(place(line.substr(0, max_line_bytes), true));
+      return;
+    }
+    if (passage.size() == 1 && !ends_with(trimmed(line), ":")) {
+      passage.push_back(place(around_keyword(line, match->at), true));
+      return;
+    }
+  }
+  if (!match) return;
+  auto& group =
+      passages_[{latest_, match->keyword, label_in(line.substr(0, match->at))}];
+  // The latest are at either end, as the file's direction is not yet known.
+  const std::size_t most = match->keyword->most_lines;
+  if (group.size() == 2 * most) {
+    group.erase(group.begin() + static_cast<std::ptrdiff_t>(most));
+  }
+  group.push_back({place(around_keyword(line, match->at), false)});
+  if (ends_with(trimmed(line), ":")) open_passage_ = &group.back();
+}
+
+OutputLine Timeline::place(std::string_view text, bool continues) {
+  return {valid_utf8(text),
+          ++position_,
+          clock_seconds_,
+          continues,
+          latest_ == nullptr ? nullptr : latest_->run,
+          latest_ == nullptr ? 0 : latest_->high_us};
+}
+
+std::vector<OutputLine> Timeline::lines() const {
+  std::vector<OutputLine> lines;
+  for (const auto& group : passages_) {
+    for (const Passage& passage : group.second) {
+      lines.insert(lines.end(), passage.begin(), passage.end());
+    }
+  }
+  for (OutputLine& line : lines) {
+    if (direction() > 0) continue;
+    line.position = -line.position;
+    line.continues = false;
+    line.after = nullptr;
+  }
+  std::sort(lines.begin(), lines.end(),
+            [](const OutputLine& a, const OutputLine& b) {
+              return a.position < b.position;
+            });
+  return lines;
 }
 
 std::vector<Span> Timeline::spans() const {

@@ -13,6 +13,7 @@
 #include <tuple>
 #include <vector>
 
+#include "reader/keywords.h"
 #include "reader/messages.h"
 
 namespace autometric::reader {
@@ -43,6 +44,17 @@ struct PlacedMessage {
   double clock_seconds;
 };
 
+// A line of text that has a keyword, or goes on from such a line.
+struct OutputLine {
+  std::string text;
+  Position position;
+  double clock_seconds;
+  bool continues;  // It directly follows the line before it in the list.
+  // The run of the last record before the line, if any, and that record's time.
+  const Run* after;
+  std::int64_t after_us;
+};
+
 class Timeline {
  public:
   struct Tick {
@@ -63,6 +75,8 @@ class Timeline {
   };
 
   explicit Timeline(Text file) : file_(file) {}
+  Timeline(Text file, const Keywords& keywords)
+      : file_(file), keywords_(&keywords) {}
 
   Trace& new_trace() { return traces_.emplace_back(); }
 
@@ -74,16 +88,28 @@ class Timeline {
   Text file() const { return file_; }
   std::vector<Span> spans() const;
   std::vector<PlacedMessage> messages() const;
+  std::vector<OutputLine> lines() const;
 
  private:
   // Messages of a kind that follow the same run's records and name the same
   // job and task. Only so many of each group are kept.
   using Group = std::tuple<const Trace*, Cause, std::string, int>;
 
+  // A line with a keyword, and the lines that go on from it.
+  using Passage = std::vector<OutputLine>;
+  // Passages that follow the same run's records and have the same keyword and
+  // label. Only so many of each group are kept.
+  using PassageGroup = std::tuple<const Trace*, const Keywords::Keyword*, int>;
+
   void add_line(std::string_view line);
+  void add_output(std::string_view line);
+  OutputLine place(std::string_view text, bool continues);
   Position direction() const { return rises_ >= 0 ? 1 : -1; }
 
   Text file_;
+  const Keywords* keywords_ = nullptr;
+  std::map<PassageGroup, std::vector<Passage>> passages_;
+  Passage* open_passage_ = nullptr;
   Position position_ = 0;
   std::int64_t rises_ = 0;
   // Time as the file's records show it to pass. It is made from each run's own

@@ -2,6 +2,7 @@
 #include "units/warnings.h"
 // clang-format off
 #include "RcppExports.cpp"  // NOLINT
+#include "bind_messages.cpp"  // NOLINT
 #include "bind_read.cpp"  // NOLINT
 #include "bind_record.cpp"  // NOLINT
 #include "bind_tables.cpp"  // NOLINT

@@ -6,6 +6,7 @@
 #include "reader/events.cpp"  // NOLINT
 #include "reader/field_parser.cpp"  // NOLINT
 #include "reader/jobs.cpp"  // NOLINT
+#include "reader/keywords.cpp"  // NOLINT
 #include "reader/line_parser.cpp"  // NOLINT
 #include "reader/loader.cpp"  // NOLINT
 #include "reader/messages.cpp"  // NOLINT
