@@ -2,11 +2,10 @@
 # a process, numbered from 1 because real pids repeat across hosts. Times are
 # whole microseconds since the first record, so that sums of them are exact.
 
-# The unit of each column that becomes a counter. Those of `system` go by name.
-trace_units <- c(
-  core = "percent", resident = "bytes", virtual = "bytes", swap = "bytes",
-  tree_memory = "bytes", cgroup_memory = "bytes", tree_cpu_seconds = "total",
-  read_bytes = "total", write_bytes = "total", threads = "count"
+# The columns of `samples` that become counters.
+trace_counter_columns <- c(
+  "core", "resident", "virtual", "swap", "tree_memory", "cgroup_memory",
+  "tree_cpu_seconds", "read_bytes", "write_bytes", "threads"
 )
 
 write_trace <- function(log, tables, path) {
@@ -24,12 +23,14 @@ write_trace <- function(log, tables, path) {
   place <- function(run, time) {
     list(pid = match(run, ids), ts = round((as.double(time) - origin) * 1e6))
   }
-  with_lines(path, function(put) {
+  with_output(path, function(connection) {
+    put <- function(lines) write_utf8(lines, connection)
     put("{\"traceEvents\":[")
     emit <- event_writer(put)
     trace_names(emit, log$runs, ids)
     trace_phases(emit, log$phases, place)
     trace_endings(emit, log$runs, place)
+    trace_signals_and_errors(emit, log$events, place)
     trace_counters(emit, log, place)
     put(paste0(
       "],\"displayTimeUnit\":\"ms\",\"otherData\":",
@@ -44,12 +45,11 @@ event_writer <- function(put) {
   first <- " "
   function(fields, args) {
     for (rows in row_blocks(length(fields$pid))) {
-      block <- function(x) if (length(x) == 1L) x else x[rows]
-      put(paste0(
-        c(first, rep(",", length(rows) - 1L)),
-        json_rows(lapply(fields, block), sparse = TRUE, end = ",\"args\":"),
-        json_rows(lapply(args, block), sparse = TRUE), "}"
-      ))
+      block <- function(columns) {
+        lapply(columns, function(x) x[pmin(rows, length(x))])
+      }
+      events <- json_rows(c(block(fields), list(args = new_frame(block(args)))))
+      put(paste0(c(first, rep(",", length(rows) - 1L)), events))
       first <<- ","
     }
   }
@@ -62,7 +62,7 @@ trace_names <- function(emit, runs, ids) {
     ifelse(is.na(run$host), "", paste0(run$host, ", ")),
     ifelse(is.na(run$pid), "", sprintf("pid %d, ", run$pid))
   )
-  name <- paste0(fill_in(run$name, "run"), " (", details, ids, ")")
+  name <- paste0(coalesce(run$name, "run"), " (", details, ids, ")")
   pid <- seq_along(ids)
   emit(list(ph = "M", pid = pid, name = "process_name"), list(name = name))
   emit(
@@ -73,7 +73,7 @@ trace_names <- function(emit, runs, ids) {
 
 trace_phases <- function(emit, phases, place) {
   phases <- take_rows(phases, which(!phases$phase %in% default_phase))
-  phases$depth <- fill_in(phases$depth, 1L)
+  phases$depth <- coalesce(phases$depth, 1L)
   at <- place(phases$run, phases$start)
   phases$seconds[!is.finite(phases$seconds)] <- NA
   at$dur <- pmax(round(phases$seconds * 1e6), 0, na.rm = TRUE)
@@ -91,14 +91,14 @@ trace_phases <- function(emit, phases, place) {
   rows <- order(at$pid, at$ts, -at$dur, phases$depth)
   phases <- take_rows(phases, rows)
   at <- take_rows(at, rows)
-  folded <- fill_in(phases$count, 1) > 1
+  folded <- coalesce(phases$count, 1) > 1
   nested <- !folded
   nested[!folded] <- nests(take_rows(at, which(!folded)))
   events <- c(at, list(
     tid = at$pid, name = phases$phase,
     cat = c("phase", "folded")[folded + 1L]
   ))
-  args <- c(list(count = fill_in(phases$count, 1)), phases[c(
+  args <- c(list(count = coalesce(phases$count, 1)), phases[c(
     "completed", "open", "seconds", "cpu_seconds", "peak", "resident_growth",
     "virtual_growth", "step", "event_run", "subrun", "event"
   )])
@@ -108,7 +108,7 @@ trace_phases <- function(emit, phases, place) {
   put_async(emit, take_rows(events, rows), take_rows(args, rows))
 }
 
-# Folded stays have a total time but no single place, so they overlap others.
+# Aggregated calls have a total time but no single place, so they overlap others.
 # Only async slices may, and viewers give them tracks of their own.
 put_async <- function(emit, events, args) {
   begin <- c(
@@ -143,8 +143,8 @@ nests <- function(at) {
   fits
 }
 
-# Places for stays without a clock: one after the other, with nested ones inside
-# the stay before them. One that was not timed takes a microsecond.
+# Places for calls without a clock: one after the other, with nested ones inside
+# the call before them. One that was not timed takes a microsecond.
 end_to_end <- function(phases) {
   rows <- order(match(phases$run, phases$run))
   first <- !duplicated(phases$run[rows])
@@ -173,15 +173,26 @@ trace_endings <- function(emit, runs, place) {
   )
 }
 
+trace_signals_and_errors <- function(emit, events, place) {
+  events <- take_rows(events, which(!is.na(events$time)))
+  at <- place(events$run, events$time)
+  name <- trimws(paste(events$kind, coalesce(events$signal_name, "")))
+  emit(
+    c(list(ph = "i", s = "t", tid = at$pid, name = name, cat = "event"), at),
+    events[c("fatal", "sender", "message", "bytes", "call")]
+  )
+}
+
 trace_counters <- function(emit, log, place) {
   samples <- log$samples
   at <- place(samples$run, samples$time)
   other <- which(samples$pid != log$runs$pid[match(samples$run, log$runs$run)])
   prefix <- character(nrow(samples))
   prefix[other] <- sprintf("pid %d ", samples$pid[other])
-  for (name in names(trace_units)) {
+  for (name in trace_counter_columns) {
     track <- each_distinct(prefix, function(prefix) paste0(prefix, name))
-    put_counter(emit, at, track, trace_units[[name]], samples[[name]])
+    unit <- coalesce(column_unit("samples", name), "count")
+    put_counter(emit, at, track, unit, samples[[name]])
   }
   at <- place(log$system$run, log$system$time)
   for (name in setdiff(names(log$system), c("run", "time"))) {
@@ -192,10 +203,20 @@ trace_counters <- function(emit, log, place) {
   put_counter(emit, at, values$name, "value", values$value)
 }
 
-# A viewer names the track after `name` and `unit`.
+# A viewer names the track after `name` and `unit`. A counter keeps its value
+# until the next event, so those that repeat it are left out, but for the last.
 put_counter <- function(emit, at, name, unit, value) {
   rows <- which(is.finite(value) & !is.na(at$ts))
-  if (length(name) != 1L) name <- name[rows]
+  name <- rep_len(name, length(value))
+  rows <- rows[order(at$pid[rows], match(name, name)[rows])]
+  repeats <- at$pid[rows] == lag(at$pid[rows]) & name[rows] == lag(name[rows]) &
+    value[rows] == lag(value[rows])
+  is_last <- !duplicated(
+    data.table::rleid(at$pid[rows], name[rows]),
+    fromLast = TRUE
+  )
+  rows <- rows[!repeats %in% TRUE | is_last]
+  name <- name[rows]
   emit(
     c(list(ph = "C", name = name), lapply(at, `[`, rows)),
     stats::setNames(list(value[rows]), unit)

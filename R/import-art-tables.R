@@ -1,5 +1,5 @@
 # Reads the tables of art's MemoryTracker and TimeTracker, old and new, as
-# stays: lists of columns with a row for each Pre/Post pair or timing row.
+# calls: lists of columns with a row for each Pre/Post pair or timing row.
 
 art_schema <- paste0(
   "(Time(Source|Event|Module)|(Event|Module|Other)Info)\\W",
@@ -24,7 +24,7 @@ art_tables <- c(
 art_event <- "[event]"
 art_source <- "[source]"
 
-# The jobs in a file, each with its stays in `memory` and `timing`, by table.
+# The jobs in a file, each with its calls in `memory` and `timing`, by table.
 read_art <- function(file) {
   tables <- with_database(file, function(database) {
     present <- intersect(art_tables, database_tables(database))
@@ -167,7 +167,7 @@ art_malloc <- function(table, malloc) {
   replace(used[rows], which(table[["vsize"]] >= 2^32), NA)
 }
 
-# Before art 2.04, a row has the sizes after a stay and how much they grew.
+# Before art 2.04, a row has the sizes after a call and how much they grew.
 art_differences <- function(table) {
   step <- if (!is.null(table[["processstep"]])) {
     steps <- c(
@@ -231,23 +231,23 @@ occurrence <- function(id) {
   sequence(rle(id[rows])$lengths)[order(rows)]
 }
 
-stay_key <- c("event_run", "subrun", "event", "phase", "step")
+call_key <- c("event_run", "subrun", "event", "phase", "step")
 
-pick_stays <- function(stays, rows) {
-  size <- length(stays$phase)
-  lapply(stays, function(column) rep_len(column, size)[rows])
+pick_calls <- function(calls, rows) {
+  size <- length(calls$phase)
+  lapply(calls, function(column) rep_len(column, size)[rows])
 }
 
 # art appends to an existing file, with nothing between the jobs. A job starts
 # where modules are constructed again or the first event comes round again, and
 # the file is divided if its tables agree on how many jobs there are.
 split_art_jobs <- function(whole) {
-  starts <- function(stays) {
-    built <- stays$step == "ModuleConstruction"
-    if (is.na(stays$event[1L])) {
+  starts <- function(calls) {
+    built <- calls$step == "ModuleConstruction"
+    if (is.na(calls$event[1L])) {
       again <- built & !c(TRUE, built[-length(built)])
     } else {
-      again <- c(FALSE, row_ids(stays[stay_key])[-1L] == 1L)
+      again <- c(FALSE, row_ids(calls[call_key])[-1L] == 1L)
     }
     1L + cumsum(again %in% TRUE)
   }
@@ -266,7 +266,7 @@ split_art_jobs <- function(whole) {
   lapply(seq_len(counts[[1L]]), function(part) {
     own <- lapply(kinds, function(kind) {
       Map(
-        function(x, job) pick_stays(x, job == part), whole[[kind]], job[[kind]]
+        function(x, job) pick_calls(x, job == part), whole[[kind]], job[[kind]]
       )
     })
     # The peaks are rebuilt for each job.

@@ -1,4 +1,4 @@
-# Turns art's jobs into runs: joins a job's memory and timing, and puts stays
+# Turns art's jobs into runs: joins a job's memory and timing, and puts calls
 # from tables that share no clock and no row numbers into one order.
 
 # `files` has the result of read_art() for each file.
@@ -50,61 +50,61 @@ art_partners <- function(jobs) {
 # A job that died has lost a different number of rows from each file.
 same_art_job <- function(timed, measured) {
   sides <- list(timed$timing$module, measured$memory$module)
-  sizes <- vapply(sides, function(stays) length(stays$phase), 0L)
+  sizes <- vapply(sides, function(calls) length(calls$phase), 0L)
   whole <- timed$closed && measured$closed && all(sides[[2L]]$completed)
-  shared <- function(stays) lapply(stays[stay_key], `[`, seq_len(min(sizes)))
+  shared <- function(calls) lapply(calls[call_key], `[`, seq_len(min(sizes)))
   (!whole || sizes[1L] == sizes[2L]) &&
     identical(shared(sides[[1L]]), shared(sides[[2L]]))
 }
 
 art_log <- function(job) {
   run <- import_id(job$file, "art", job$part)
-  stays <- join_art_timing(stack_columns(job$memory), stack_columns(job$timing))
-  if (length(stays) > 0L) {
-    stays <- describe_art_stays(order_art_stays(stays))
+  calls <- join_art_timing(stack_columns(job$memory), stack_columns(job$timing))
+  if (length(calls) > 0L) {
+    calls <- describe_art_calls(order_art_calls(calls))
   }
   new_log(
     runs = run_row(run, job$file, "art", list(
-      ended = job$closed && !any(stays$open),
-      peak = max_known(job$peak, stays$peak)
+      ended = job$closed && !any(calls$open),
+      garbage_collected = FALSE, peak = max_known(job$peak, calls$peak)
     )),
-    phases = of_run(run, stays),
-    samples = of_run(run, art_samples(stays))
+    phases = of_run(run, calls),
+    samples = of_run(run, art_samples(calls))
   )
 }
 
-# A stay that both trackers measured is one row.
+# A call that both trackers measured is one row.
 join_art_timing <- function(memory, timing) {
-  stays <- stack_columns(list(memory, timing))
+  calls <- stack_columns(list(memory, timing))
   if (length(memory) == 0L || length(timing) == 0L) {
-    return(stays)
+    return(calls)
   }
-  id <- row_ids(stays[stay_key])
+  id <- row_ids(calls[call_key])
   own <- seq_along(memory$phase)
   id <- row_ids(list(id, c(occurrence(id[own]), occurrence(id[-own]))))
-  stays$seconds[own] <- timing$seconds[match(id[own], id[-own])]
-  pick_stays(stays, !duplicated(id))
+  calls$seconds[own] <- timing$seconds[match(id[own], id[-own])]
+  pick_calls(calls, !duplicated(id))
 }
 
 # Events keep their order. Each is read, processed and written. Other steps go
 # between the subruns that they begin and end.
-order_art_stays <- function(stays) {
-  event <- row_ids(stays[c("event_run", "subrun", "event")])
-  visit <- row_ids(list(event, occurrence(row_ids(stays[stay_key]))))
-  outside <- is.na(stays$event)
+order_art_calls <- function(calls) {
+  event <- row_ids(calls[c("event_run", "subrun", "event")])
+  visit <- row_ids(list(event, occurrence(row_ids(calls[call_key]))))
+  outside <- is.na(calls$event)
   # The table that reaches furthest has seen every event, in order.
-  steps <- split(visit[!outside], stays$step[!outside])
+  steps <- split(visit[!outside], calls$step[!outside])
   seen <- lapply(steps, unique)
   visits <- unique(unlist(seen[order(-lengths(seen))], use.names = FALSE))
   place <- match(visit, visits)
-  subruns <- row_ids(stays[c("event_run", "subrun")])[visits]
+  subruns <- row_ids(calls[c("event_run", "subrun")])[visits]
   opens <- which(subruns != c(0L, subruns[-length(subruns)]))
-  place[outside] <- between_subruns(stays$step[outside], opens) - 0.5
-  rank <- match(stays$step, c("ReadEvent", "ProcessEvent", "ProcessModule"))
+  place[outside] <- between_subruns(calls$step[outside], opens) - 0.5
+  rank <- match(calls$step, c("ReadEvent", "ProcessEvent", "ProcessModule"))
   rank[outside] <- 0L
-  whole <- visit[stays$step == "ProcessEvent"]
-  stays$depth <- 1L + (stays$step == "ProcessModule" & visit %in% whole)
-  pick_stays(stays, order(place, rank))
+  whole <- visit[calls$step == "ProcessEvent"]
+  calls$depth <- 1L + (calls$step == "ProcessModule" & visit %in% whole)
+  pick_calls(calls, order(place, rank))
 }
 
 # The number of the event that each step outside events comes before. `opens`
@@ -117,32 +117,32 @@ between_subruns <- function(step, opens) {
   replace(place, !early & subrun == max(0L, subrun), Inf)
 }
 
-describe_art_stays <- function(stays) {
+describe_art_calls <- function(calls) {
   # After an exception that art was told to skip, the module runs again.
-  later <- duplicated(row_ids(stays[c("phase", "step")]), fromLast = TRUE)
-  stays$open <- !stays$completed & !later
-  if (!is.null(stays[["resident_after"]])) {
-    stays$peak <- pmax(
-      stays$resident_before, stays$resident_after, na.rm = TRUE
+  later <- duplicated(row_ids(calls[c("phase", "step")]), fromLast = TRUE)
+  calls$open <- !calls$completed & !later
+  if (!is.null(calls[["resident_after"]])) {
+    calls$peak <- pmax(
+      calls$resident_before, calls$resident_after, na.rm = TRUE
     )
-    stays$peak_exact <- FALSE
+    calls$peak_exact <- FALSE
   }
-  c(stays, list(count = 1, estimated = FALSE))
+  c(calls, list(count = 1, estimated = FALSE))
 }
 
 # Every reading of memory, in order. An event's last follows its modules'.
-art_samples <- function(stays) {
-  if (is.null(stays[["resident_after"]])) {
+art_samples <- function(calls) {
+  if (is.null(calls[["resident_after"]])) {
     return(list())
   }
-  row <- seq_along(stays$phase)
-  outer <- which(stays$depth == 1L)
+  row <- seq_along(calls$phase)
+  outer <- which(calls$depth == 1L)
   last <- replace(row + 0.25, outer, c(outer[-1L], length(row) + 1L) - 0.5)
-  resident <- c(stays$resident_before, stays$resident_after)
+  resident <- c(calls$resident_before, calls$resident_after)
   rows <- order(c(row, last))
   rows <- rows[!is.na(resident[rows])]
   list(
-    phase = rep(stays$phase, 2L)[rows], resident = resident[rows],
-    virtual = c(stays$virtual_before, stays$virtual_after)[rows], status = 0L
+    phase = rep(calls$phase, 2L)[rows], resident = resident[rows],
+    virtual = c(calls$virtual_before, calls$virtual_after)[rows], status = 0L
   )
 }

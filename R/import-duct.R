@@ -35,14 +35,14 @@ import_duct <- function(files, asked) {
   runs <- run_row(run, main, "duct", columns)
   new_log(
     runs = runs,
-    phases = clockless_stay(runs, duct_figure(info, "wall_clock_time")),
+    phases = clockless_phase(runs, duct_metric(info, "wall_clock_time")),
     samples = of_run(run, usage$samples),
     children = of_run(run, usage$children)
   )
 }
 
 read_duct <- function(file) {
-  text <- read_text(file)
+  text <- read_text_utf8(file)
   objects <- parse_objects(text, file)
   having <- function(key) Filter(function(x) is.list(x[[key]]), objects)
   infos <- having("execution_summary")
@@ -111,9 +111,9 @@ duct_usage <- function(records) {
   # Only the key tells the unit: schema 0.1.0 is in bytes, duct 0.1.0 in KiB.
   unit <- ifelse(is.na(field("totals", "rss_kb")), 1, 1024)
   total <- function(key) {
-    fill_in(1024 * field("totals", paste0(key, "_kb")), field("totals", key))
+    coalesce(1024 * field("totals", paste0(key, "_kb")), field("totals", key))
   }
-  core <- fill_in(field("averages", "pcpu"), field("totals", "pcpu"))
+  core <- coalesce(field("averages", "pcpu"), field("totals", "pcpu"))
   children <- duct_children(records, time, unit)
   cpu <- duct_cpu(children, time, core)
   first <- which(children$record == children$record[1L])
@@ -183,8 +183,8 @@ duct_cpu <- function(children, time, core) {
   )
 }
 
-# Before duct 0.2.0, figures were text with a unit, or "unknown".
-duct_figure <- function(info, key) {
+# Before duct 0.2.0, metrics were text with a unit, or "unknown".
+duct_metric <- function(info, key) {
   value <- json_at(info, "execution_summary", key)
   if (!is_string(value)) {
     return(json_number(value))
@@ -194,29 +194,30 @@ duct_figure <- function(info, key) {
 }
 
 duct_totals <- function(info, usage) {
-  figure <- function(key) duct_figure(info, key)
+  metric <- function(key) duct_metric(info, key)
   samples <- usage$samples
-  wall <- figure("wall_clock_time")
-  start <- first_known(figure("start_time"), samples$time)
+  wall <- metric("wall_clock_time")
+  start <- first_known(metric("start_time"), samples$time)
   # Before 0.3, death by signal n was stored as -n.
-  code <- figure("exit_code")
+  code <- metric("exit_code")
   code <- if (isTRUE(code < 0)) 128 - code else code
   list(
     pid = samples$pid, start = start,
     end = max_known(
-      first_known(figure("end_time"), start + wall), samples$time
+      first_known(metric("end_time"), start + wall), samples$time
     ),
-    ended = !is.null(info), ending = if (!is.null(info)) "command",
-    exit_code = code, signal = if (code %in% 129:192) code - 128,
+    records_end = TRUE, ended = !is.null(info),
+    ending = if (!is.null(info)) "command",
+    exit_code = code, signal = exit_status_meaning(code, NA)$signal,
     command = first_known(json_string(info, "command"), usage$command),
     interval = usual_interval(as.double(samples$time)),
-    peak = max_known(figure("peak_rss"), samples$tree_memory),
+    peak = max_known(metric("peak_rss"), samples$tree_memory),
     mean_memory = first_known(
-      figure("average_rss"), usage$mean_memory,
+      metric("average_rss"), usage$mean_memory,
       time_mean(samples$tree_memory, samples$time)
     ),
     cpu_seconds = first_known(
-      rev(samples$tree_cpu_seconds), figure("average_pcpu") * wall / 100
+      rev(samples$tree_cpu_seconds), metric("average_pcpu") * wall / 100
     )
   )
 }

@@ -21,15 +21,14 @@ opens_json <- function(text) {
 # The objects in a stream of JSON, however it is laid out. A damaged one costs
 # only itself.
 parse_objects <- function(text, file) {
-  need_package("jsonlite", "Reading JSON")
   bytes <- charToRaw(text)
   # A file of nothing but brackets is refused before all of them are found.
   json_levels(utils::head(bytes, 65536L), file)
   pieces <- json_pieces(bytes, file)
-  values <- Map(function(from, to) {
-    piece <- rawToChar(bytes[from:to])
-    parse_piece(piece) %||% parse_piece(strict_json(piece))
-  }, pieces$from, pieces$to)
+  values <- Map(
+    function(from, to) parse_piece(rawToChar(bytes[from:to])),
+    pieces$from, pieces$to
+  )
   parsed <- vapply(values, is.list, NA)
   if (!all(parsed)) {
     breaks <- grepRaw("\n", bytes, fixed = TRUE, all = TRUE)
@@ -51,15 +50,6 @@ parse_piece <- function(text) {
 
 # The start of a pattern whose rest matches only outside JSON's strings.
 outside_strings <- "\"(?:[^\"\\\\\\n]++|\\\\.)*+\"?(*SKIP)(*FAIL)|"
-
-# Python writes NaN and Infinity, and people leave a comma after the last item.
-strict_json <- function(text) {
-  swap <- function(text, pattern, by) {
-    pattern <- paste0(outside_strings, pattern)
-    gsub(pattern, by, text, perl = TRUE, useBytes = TRUE)
-  }
-  swap(swap(text, "NaN|-?Infinity", "null"), ",(?=\\s*[]}])", "")
-}
 
 # Where each bracket outside a string is, and the depth after it.
 json_levels <- function(bytes, file) {

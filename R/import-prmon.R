@@ -56,8 +56,8 @@ import_prmon <- function(files, asked) {
   paired <- lapply(wanted, function(part) {
     prmon_log(file, part, jobs[[part]], if (part == last) summary)
   })
-  strays <- intersect(names(summaries)[!fits], asked)
-  single <- lapply(strays, function(file) {
+  unpaired <- intersect(names(summaries)[!fits], asked)
+  single <- lapply(unpaired, function(file) {
     part <- last + match(file, names(summaries))
     prmon_log(file, part, NULL, summaries[[file]])
   })
@@ -65,7 +65,7 @@ import_prmon <- function(files, asked) {
 }
 
 read_prmon <- function(file) {
-  text <- read_text(file)
+  text <- read_text_utf8(file)
   if (!opens_json(text)) {
     return(list(rows = prmon_rows(split_lines(text), file)))
   }
@@ -81,10 +81,10 @@ read_prmon <- function(file) {
 }
 
 # The oldest summaries have keys such as maxRSS and totRBYTES.
-prmon_figure <- function(summary, group, name) {
-  figures <- as.list(json_at(summary$summary, group))
-  keys <- sub("^(max|avg|tot)", "", tolower(names(figures)))
-  json_number(figures, names(figures)[match(name, prmon_names(keys))])
+prmon_metric <- function(summary, group, name) {
+  metrics <- as.list(json_at(summary$summary, group))
+  keys <- sub("^(max|avg|tot)", "", tolower(names(metrics)))
+  json_number(metrics, names(metrics)[match(name, prmon_names(keys))])
 }
 
 prmon_names <- function(names) {
@@ -92,9 +92,9 @@ prmon_names <- function(names) {
 }
 
 summarises <- function(summary, rows) {
-  gap <- prmon_figure(summary, "Max", "wtime") - max_known(rows$wtime)
+  gap <- prmon_metric(summary, "Max", "wtime") - max_known(rows$wtime)
   slack <- 2 * max_known(diff(as.double(rows$time)), 1)
-  short <- prmon_figure(summary, "Max", "rss") < max_known(rows$rss)
+  short <- prmon_metric(summary, "Max", "rss") < max_known(rows$rss)
   !is.null(rows) && !isTRUE(abs(gap) > slack) &&
     !(summary$final && isTRUE(short))
 }
@@ -118,29 +118,25 @@ prmon_rows <- function(lines, file) {
 }
 
 prmon_section <- function(header, lines, file) {
-  header <- plain_header(header)
-  separator <- find_separator(trimws(header))
-  names <- prmon_names(bare_cells(split_cells(header, separator)[[1L]]))
+  cells <- read_cells(c(plain_header(header), lines))
+  names <- prmon_names(bare_cells(cells[1L, ]))
   twice <- intersect(names[duplicated(names)], prmon_columns)
   if (length(twice) > 0L) {
     refuse_file(
       file, "its header has the column ", quoted(twice[1L]), " twice."
     )
   }
-  cells <- split_cells(lines, separator)
-  sizes <- lengths(cells)
-  width <- max(which(nzchar(names)))
-  flat <- as.character(unlist(cells))
-  line <- rep(seq_along(cells), sizes)
-  beyond <- which(sequence(sizes) > width)
-  whole <- sizes >= width
-  whole[line[beyond][nzchar(bare_cells(flat[beyond]))]] <- FALSE
+  cells <- cells[-1L, , drop = FALSE]
+  sizes <- rowSums(!is.na(cells))
+  width <- max(which(nzchar(names, keepNA = TRUE)))
+  beyond <- cells[, -seq_len(width), drop = FALSE] != ""
+  whole <- sizes >= width & rowSums(beyond, na.rm = TRUE) == 0L
   rows <- prmon_numbers(lapply(
     stats::setNames(match(prmon_columns, names), prmon_columns),
-    function(column) flat[cumsum(sizes) - sizes + column]
+    function(column) cells[, column]
   ))
   rows$problem[!whole] <- sprintf(
-    "has %d cells under a header of %d", sizes[!whole], width
+    "has %.0f cells under a header of %d", sizes[!whole], width
   )
   rows
 }
@@ -202,15 +198,15 @@ prmon_log <- function(file, part, rows, summary) {
   run <- import_id(file, "prmon", part)
   time <- rows$time
   system <- list(
-    net_in = rate_since_last(rows$rx_bytes, time),
-    net_out = rate_since_last(rows$tx_bytes, time),
+    net_in = counter_rate(rows$rx_bytes, time),
+    net_out = counter_rate(rows$tx_bytes, time),
     # prmon adds up the percentages of the GPUs in use.
     gpu_busy = pmin(rows$gpusmpct / pmax(rows$ngpus, 1, na.rm = TRUE), 100),
     gpu_memory = rows$gpufbmem * 1024
   )
   cpu <- rows$utime + rows$stime
   samples <- list(
-    time = time, core = 100 * rate_since_last(cpu, time), status = 0L,
+    time = time, core = 100 * counter_rate(cpu, time), status = 0L,
     resident = rows$rss * 1024, virtual = rows$vmem * 1024,
     tree_memory = rows$pss * 1024, swap = rows$swap * 1024,
     tree_cpu_seconds = cpu, threads = rows$nthreads,
@@ -219,7 +215,7 @@ prmon_log <- function(file, part, rows, summary) {
   runs <- run_row(run, file, "prmon", prmon_totals(rows, summary))
   new_log(
     runs = runs,
-    phases = clockless_stay(runs, prmon_figure(summary, "Max", "wtime")),
+    phases = clockless_phase(runs, prmon_metric(summary, "Max", "wtime")),
     samples = if (length(time) > 0L) of_run(run, samples),
     system = if (!all(is.na(unlist(system)))) {
       of_run(run, c(list(time = time), system))
@@ -231,7 +227,7 @@ prmon_log <- function(file, part, rows, summary) {
 # 100 times too large.
 prmon_totals <- function(rows, summary) {
   most <- function(name) {
-    max_known(rows[[name]], prmon_figure(summary, "Max", name))
+    max_known(rows[[name]], prmon_metric(summary, "Max", name))
   }
   hardware <- json_at(summary$summary, "HW")
   node_memory <- json_number(hardware, "mem", "MemTotal") * 1024
@@ -247,7 +243,7 @@ prmon_totals <- function(rows, summary) {
     interval = usual_interval(as.double(rows$time)),
     peak = 1024 * max_known(most("rss"), most("pss")),
     mean_memory = 1024 * first_known(
-      time_mean(rows$pss, rows$time), prmon_figure(summary, "Avg", "pss")
+      time_mean(rows$pss, rows$time), prmon_metric(summary, "Avg", "pss")
     ),
     cpu_seconds = most("utime") + most("stime"),
     read_bytes = most("read_bytes"), write_bytes = most("write_bytes")

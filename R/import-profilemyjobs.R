@@ -1,4 +1,4 @@
-# profilemyjobs: a row of figures for the node and one user every few seconds.
+# profilemyjobs: a row of metrics for the node and one user every few seconds.
 
 # A spreadsheet may have put its separators between the words.
 profile_title <- paste0(
@@ -21,7 +21,7 @@ profile_fields <- c(
 profile_values <- c("mean_cpu", "swap_wait", "io_wait")
 
 import_profile <- function(file) {
-  lines <- split_lines(read_text(file))
+  lines <- split_lines(read_text_utf8(file))
   titles <- which(found_in(lines, profile_title))
   if (length(titles) == 0L) {
     refuse_file(
@@ -42,15 +42,12 @@ import_profile <- function(file) {
 }
 
 profile_rows <- function(lines) {
-  # Rows are padded with blanks, in which case a comma is a decimal mark.
-  first <- c(lines, "")[1L]
-  padded <- found_in(first, "^\\W*(\\d[\\d.,]* +){10}") &&
-    !found_in(first, ", ")
-  cells <- split_cells(lines, if (padded) " " else find_separator(first))
-  line <- rep(seq_along(cells), lengths(cells))
-  flat <- bare_cells(as.character(unlist(cells)))
-  sizes <- tabulate(line[nzchar(flat)], length(lines))
-  flat <- flat[nzchar(flat)]
+  # Rows are padded with blanks, in which a comma can be a decimal mark.
+  padding <- "(?<=[^\\s,;|]) +(?=[^\\s,;|])"
+  cells <- t(read_cells(gsub(padding, "\t", trimws(lines), perl = TRUE)))
+  filled <- !is.na(cells) & cells != ""
+  sizes <- as.integer(colSums(filled))
+  flat <- bare_cells(cells[filled])
   before <- cumsum(sizes) - sizes
   problem <- rep(NA_character_, length(lines))
   rows <- list()
@@ -106,7 +103,7 @@ profile_log <- function(file, part, header, rows) {
 }
 
 # A probe that failed or was skipped is logged as 0. That can be told only for
-# figures that cannot be 0.
+# metrics that cannot be 0.
 without_failed_probes <- function(rows) {
   for (name in c("user_resident", "memory_used", "tasks")) {
     rows[[name]][rows[[name]] == 0] <- NA

@@ -33,8 +33,8 @@ run_row <- function(run, file, format, ...) {
 }
 
 # A summary alone can tell how long a run took but not when. That is kept as
-# one stay outside any phase.
-clockless_stay <- function(runs, seconds) {
+# one row outside any phase.
+clockless_phase <- function(runs, seconds) {
   if (is.na(runs$start) && !is.na(seconds)) {
     c(runs[c("run", "cpu_seconds", "peak")], list(
       phase = default_phase, seconds = seconds, depth = 0L, count = 1,
@@ -75,14 +75,6 @@ max_known <- function(...) {
 first_known <- function(...) {
   values <- c(..., NA)
   unname(values[which.max(!is.na(values))])
-}
-
-# The rate of a counter since its last known value. A fall gives NA.
-rate_since_last <- function(counter, time) {
-  known <- which(!is.na(counter))
-  rate <- rep(NA_real_, length(counter))
-  rate[known[-1L]] <- diff(counter[known]) / diff(time[known])
-  replace(rate, !is.finite(rate) | rate < 0, NA)
 }
 
 # The area under readings joined by straight lines, and their mean over time.

@@ -15,7 +15,7 @@ sqlite_format <- function(file, head) {
   if (id %in% export_application_id) {
     return("sqlite")
   }
-  bytes <- read_bytes(file, 2^19)
+  bytes <- read_decompressed(file, 2^19)
   text <- rawToChar(bytes[bytes != as.raw(0L)])
   creates <- function(pattern) {
     found_in(text, paste0("(?i)CREATE TABLE (IF NOT EXISTS )?\\W?", pattern))
@@ -32,7 +32,7 @@ sqlite_format <- function(file, head) {
 # Calls `read` with a connection that cannot change `file`.
 with_database <- function(file, read) {
   need_package(c("DBI", "RSQLite"), "Reading SQLite")
-  head <- read_bytes(file, 100L)
+  head <- read_decompressed(file, 100L)
   if (!is_sqlite(head)) {
     refuse_file(file, "it is not an SQLite database.")
   }

@@ -1,71 +1,6 @@
 # Text and tables as other tools write them, and as editors and spreadsheets
 # save them again.
 
-max_text_bytes <- 256e6
-
-# Up to `size` bytes of a file, which may be compressed.
-read_bytes <- function(file, size) {
-  connection <- gzfile(file, "rb")
-  on.exit(close(connection))
-  blocks <- list(raw())
-  while (size > 0) {
-    block <- readBin(connection, "raw", min(size, 2^20))
-    if (length(block) == 0L) break
-    blocks[[length(blocks) + 1L]] <- block
-    size <- size - length(block)
-  }
-  unlist(blocks)
-}
-
-read_text <- function(file) {
-  if (file.access(file, 4L) != 0L) {
-    refuse_file(file, "it is missing or may not be read.")
-  }
-  fits <- file.size(file) <= max_text_bytes
-  bytes <- if (fits) read_bytes(file, max_text_bytes + 1)
-  if (!fits || length(bytes) > max_text_bytes) {
-    refuse_file(
-      file, "it holds more than ", format_bytes(max_text_bytes),
-      ", the limit for other tools' text and JSON. Split it between lines."
-    )
-  }
-  decode_text(bytes)
-}
-
-# UTF-8 with plain line ends. NULs, which a crash can leave in a file, go.
-decode_text <- function(bytes) {
-  wide <- wide_encoding(bytes)
-  if (!is.na(wide)) {
-    bytes <- iconv(list(bytes), wide, "UTF-8", sub = "?", toRaw = TRUE)[[1L]]
-  }
-  if (length(grepRaw(as.raw(0L), bytes, fixed = TRUE)) > 0L) {
-    bytes <- bytes[bytes != as.raw(0L)]
-  }
-  text <- rawToChar(as.raw(bytes))
-  text <- gsub("\\xef\\xbb\\xbf|\\x1a", "", text, perl = TRUE, useBytes = TRUE)
-  text <- gsub("\r*\n|\r", "\n", text, perl = TRUE, useBytes = TRUE)
-  if (!validUTF8(text)) {
-    text <- iconv(text, "CP1252", "UTF-8", sub = "?")
-  }
-  Encoding(text) <- "UTF-8"
-  text
-}
-
-# These formats begin in ASCII, so zeros give a wide encoding away even when it
-# has no byte-order mark.
-wide_encoding <- function(bytes) {
-  start <- paste(utils::head(bytes, 4L), collapse = "")
-  patterns <- c(
-    "UTF-32LE" = "^(fffe0000|(?!00)..000000)",
-    "UTF-32BE" = "^0000(feff|00(?!00))",
-    "UTF-16LE" = "^(fffe|(?!00)..00..00)", "UTF-16BE" = "^(feff|00..00(?!00))"
-  )
-  if (!grepl("00|fffe|feff", start)) {
-    return(NA_character_)
-  }
-  names(patterns)[vapply(patterns, grepl, NA, start, perl = TRUE)][1L]
-}
-
 found_in <- function(text, pattern) {
   grepl(pattern, text, perl = TRUE, useBytes = TRUE)
 }
@@ -81,25 +16,27 @@ is_blank_row <- function(lines) {
   found_in(lines, "^[\\s,;|\"]*(#|$)")
 }
 
-# The separator in `line`, where " " stands for any run of blanks.
-find_separator <- function(line) {
-  separators <- c("\t", ";", "|", ",")
-  c(separators[vapply(separators, grepl, NA, line, fixed = TRUE)], " ")[1L]
-}
-
-# The cells of each line, with any quotes and padding still on them.
-split_cells <- function(lines, separator) {
-  if (separator == " ") {
-    return(strsplit(trimws(lines), "\\s+", perl = TRUE))
+# A matrix of text with a row for each line, and NA past the end of a line.
+read_cells <- function(lines) {
+  if (length(lines) == 0L) {
+    return(matrix(character(), 0L, 0L))
   }
-  # strsplit() drops one empty cell at the end.
-  lines <- paste0(lines, separator)[seq_along(lines)]
-  if (any(grepl("\"", lines, fixed = TRUE))) {
-    outside_quotes <- paste0("\"[^\"]*\"(*SKIP)(*FAIL)|[", separator, "]")
-    strsplit(lines, outside_quotes, perl = TRUE)
-  } else {
-    strsplit(lines, separator, fixed = TRUE)
-  }
+  # fread() fills a short row with empty cells, so each line's end is marked.
+  marked <- sub("(\"?) *$", "\001\\1", lines)
+  unpaired <- !found_in(lines, "^(?:[^\"]*+\"[^\"]*+\")*+[^\"]*+$")
+  marked[unpaired] <- chartr("\"", "'", marked[unpaired])
+  # It takes the number of columns from a sample, which has the first lines.
+  widest <- which.max(nchar(gsub("[[:alnum:]]", "", marked), "bytes"))
+  cells <- as.matrix(suppressWarnings(data.table::fread(
+    text = c(marked[c(1L, widest)], marked, ""),
+    header = FALSE, colClasses = "character", fill = TRUE,
+    skip = 0L, na.strings = NULL, blank.lines.skip = TRUE, encoding = "UTF-8",
+    showProgress = FALSE
+  )))[-(1:2), , drop = FALSE]
+  is_last <- array(endsWith(cells, "\001") %in% TRUE, dim(cells))
+  cells[is_last] <- sub("\001$", "", cells[is_last])
+  cells[col(cells) > max.col(is_last, "last")] <- NA
+  unname(cells)
 }
 
 bare_cells <- function(cells) {

@@ -1,4 +1,4 @@
-# Recognises the files of other tools, and our own SQLite export, and hands each
+# Recognises the files of other tools, and our own exports, and hands each
 # source (a file, or the files of one job) to its importer.
 
 # The file's format, as log_load() names them, or NA if it is not one to import.
@@ -11,7 +11,7 @@ detect_format <- function(file, head) {
   if (has_marker(head)) {
     return(NA_character_)
   }
-  text <- decode_text(head)
+  text <- decode_utf8(head)
   if (!found_in(text, "\\S")) {
     return(blank_format(file))
   }
@@ -21,7 +21,7 @@ detect_format <- function(file, head) {
   }
   # duct's telling keys can come late, and so can the records in the output of a
   # job that begins by printing another tool's file.
-  text_format(decode_text(read_bytes(file, 2^20)))
+  text_format(decode_utf8(read_decompressed(file, 2^20)))
 }
 
 has_marker <- function(bytes) {
@@ -32,6 +32,8 @@ has_marker <- function(bytes) {
 text_format <- function(text) {
   if (found_in(text, "__(AM1|AUTOMETRIC)__\\|")) {
     NA_character_
+  } else if (!is.na(export_kind(text))) {
+    export_kind(text)
   } else if (is_duct(text)) {
     "duct"
   } else if (is_prmon_summary(text) || is_prmon_table(text)) {
@@ -57,7 +59,7 @@ file_format <- function(file) {
   if (!isTRUE(file.size(file) > 0) || file.access(file, 4L) != 0L) {
     return(NA_character_)
   }
-  text_format(decode_text(read_bytes(file, 2^20)))
+  text_format(decode_utf8(read_decompressed(file, 2^20)))
 }
 
 # One autometric_log from `files`, each in the format given. With `alone`, they
@@ -83,7 +85,9 @@ import_source <- function(files, format) {
     prmon = import_prmon(with_partners(files, format), files),
     profilemyjobs = import_profile(files[1L]),
     sqlite = import_export(files[1L]),
-    art = read_art(files[1L])
+    art = read_art(files[1L]),
+    jsonl = import_jsonl(files[1L]),
+    refuse_export(files[1L], format)
   )
 }
 

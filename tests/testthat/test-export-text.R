@@ -79,3 +79,22 @@ test_that("files do not depend on options, time zone or locale", {
   expect_identical(Sys.localeconv()[["decimal_point"]], ",")
   expect_identical(sums(), expected)
 })
+
+test_that("JSON Lines loads again, and the other exports say that they do not", {
+  log <- as_log(new_log(
+    runs = list(
+      run = "r", name = "caf\u00e9", start = fixture_start, ended = TRUE,
+      end = fixture_start + 2.000001, format = "autometric"
+    ),
+    samples = list(run = "r", time = fixture_start + 1:2, resident = c(NA, 9)),
+    values = list(
+      run = "r", time = fixture_start, name = "x", value = c(0.1 + 0.2, Inf)
+    )
+  ))
+  expect_identical(log_load(export_as(log, "log.jsonl")), log)
+  expect_refused(log_load(export_as(log, "log.csv")), "log.csv.*one table")
+  expect_refused(log_load(export_as(log, "log.json")), "log.json.*a trace")
+  expect_refused(
+    log_load(export_as(log, "part.jsonl", tables = "values")), "without"
+  )
+})

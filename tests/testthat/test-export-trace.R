@@ -90,3 +90,10 @@ test_that("empty and awkward logs give valid JSON", {
   expect_false(anyNA(events$ts[events$ph != "M"]))
   expect_true("caf\u00e9 \U1f600" %in% events$name)
 })
+
+test_that("a counter has an event where it changes, and at its end", {
+  events <- trace_events(new_log(samples = list(
+    run = "r", time = fixture_start + 0:5, resident = c(1, 1, 2, 2, 2, 2)
+  )))
+  expect_equal(events$ts[events$ph == "C"], c(0, 2e6, 5e6))
+})

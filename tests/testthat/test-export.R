@@ -8,7 +8,7 @@ expect_unwritable <- function(code, pattern) {
 
 test_that("SQLite is read back unchanged", {
   skip_without_sqlite()
-  for (log in list(awkward_log(), new_log())) {
+  for (log in list(as_log(awkward_log()), new_log())) {
     back <- log_load(export_as(log, "log.sqlite"))
     # waldo does not tell NA from NaN.
     expect_true(identical(back, log))

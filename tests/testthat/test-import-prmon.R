@@ -124,3 +124,14 @@ test_that("a summary alone gives the totals, without Avg's wrong rates", {
   runs <- log_load(put_lines(old, local_folder(), "p.json"))$runs
   expect_identical(c(runs$peak, runs$mean_memory), c(7, 3) * 1024)
 })
+
+test_that("a damaged line far down a long table costs only that line", {
+  frame <- prmon_frame()[rep(1L, 30000L), ]
+  frame$wtime <- seq_len(nrow(frame))
+  frame$Time <- fixture_start + frame$wtime
+  lines <- table_lines(frame)
+  lines[20150L] <- paste0(lines[20150L], lines[20150L])
+  lines[25150L] <- sub("\t", "\t\"", lines[25150L])
+  log <- expect_skipped(load_table(lines), "1 damaged.*line 20,150 has 27")
+  expect_identical(nrow(log$samples), 29999L)
+})

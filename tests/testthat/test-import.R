@@ -1,7 +1,7 @@
 skip_if_not_installed("jsonlite")
 
 format_of <- function(path) {
-  detect_format(path, read_bytes(path, 4096L))
+  detect_format(path, read_decompressed(path, 4096L))
 }
 
 our_line <- "__AUTOMETRIC__|0.1.2|7|w|0|1728412620|1.0|0.5|9|9|a|__AUTOMETRIC__"
@@ -114,7 +114,7 @@ test_that("JSON that is too deep or too large is refused", {
   expect_identical(log_load(path)$runs$exit_code, 3L)
   skip_on_os("windows")
   sparse <- file(path, "r+b")
-  seek(sparse, max_text_bytes, rw = "write")
+  seek(sparse, 256e6, rw = "write")
   writeBin(as.raw(10L), sparse)
   close(sparse)
   expect_refused(log_load(path), "more than 256 MB")
