@@ -1,7 +1,7 @@
 #' Export a log
 #'
-#' Writes a log's tables for other programs: SQLite, CSV, JSON Lines, or a trace
-#' for the Perfetto viewer.
+#' Writes a log's tables for other programs: SQLite, CSV, JSON Lines, a trace
+#' for the Perfetto viewer, or a profile for `summaryRprof()` and profvis.
 #'
 #' | `format` | Extensions | Contents |
 #' |---|---|---|
@@ -9,8 +9,9 @@
 #' | `"csv"` | `.csv` | One table |
 #' | `"jsonl"` | `.jsonl`, `.ndjson` | An object for each row of each table |
 #' | `"trace"` | `.json`, `.trace` | Phases as slices, metrics as counters |
+#' | `"rprof"` | `.Rprof` | The call stacks, as [Rprof()] writes them |
 #'
-#' [log_load()] reads the SQLite file back unchanged. A CSV file holds `samples`
+#' [log_load()] reads SQLite and JSON Lines back. A CSV file holds `samples`
 #' unless `tables` names another table or the log has no samples. For several
 #' tables, put `{table}` in the name of the file, as in `"out/{table}.csv"`.
 #' Text that a spreadsheet would take for a formula gets a leading apostrophe.
@@ -20,11 +21,11 @@
 #'
 #' @param x A path, or the result of [log_load()] or [log_read()].
 #' @param file The file to write. Missing folders are created.
-#' @param format `"sqlite"`, `"csv"`, `"jsonl"` or `"trace"`. By default, the
-#'   extension of `file` decides. SQLite needs the package RSQLite.
+#' @param format `"sqlite"`, `"csv"`, `"jsonl"`, `"trace"` or `"rprof"`. By
+#'   default, the extension of `file` decides. SQLite needs the package RSQLite.
 #' @param overwrite Whether to replace `file` if it exists.
 #' @param tables Names of the tables to write. By default, all.
-#' @param ... Passed to [log_load()] when `x` is a path.
+#' @param ... A selection, such as `runs` or `from`: see [log_load()].
 #' @return The paths of the files written, invisibly.
 #' @export
 #' @examples
@@ -56,7 +57,8 @@ log_export <- function(x, file, format = NULL, overwrite = FALSE,
     sqlite = write_sqlite,
     csv = write_csv,
     jsonl = write_jsonl,
-    trace = write_trace
+    trace = write_trace,
+    rprof = write_rprof
   )
   write_whole(files, overwrite, function(index, path) {
     write(log, names(files)[index] %||% tables, path)
@@ -66,7 +68,8 @@ log_export <- function(x, file, format = NULL, overwrite = FALSE,
 
 export_extensions <- c(
   sqlite = "sqlite", sqlite3 = "sqlite", db = "sqlite", csv = "csv",
-  jsonl = "jsonl", ndjson = "jsonl", json = "trace", trace = "trace"
+  jsonl = "jsonl", ndjson = "jsonl", json = "trace", trace = "trace",
+  rprof = "rprof"
 )
 
 export_format <- function(format, file) {
@@ -206,49 +209,4 @@ writing <- function(file, code) {
 row_blocks <- function(rows, size = 20000L) {
   starts <- seq.int(1L, by = size, length.out = ceiling(rows / size))
   lapply(starts, function(start) start:min(start + size - 1L, rows))
-}
-
-write_sqlite <- function(log, tables, path) {
-  database <- DBI::dbConnect(
-    RSQLite::SQLite(), normalizePath(path),
-    synchronous = "full"
-  )
-  on.exit(DBI::dbDisconnect(database))
-  # A draft that fails is thrown away, so it needs no journal.
-  DBI::dbGetQuery(database, "PRAGMA journal_mode = OFF")
-  DBI::dbExecute(database, "BEGIN")
-  marks <- c(
-    application_id = export_application_id, user_version = export_version
-  )
-  for (mark in sprintf("PRAGMA %s = %d", names(marks), marks)) {
-    DBI::dbExecute(database, mark)
-  }
-  for (table in union("runs", tables %||% names(log))) {
-    write_sqlite_table(database, table, log[[table]])
-  }
-  DBI::dbExecute(database, "COMMIT")
-}
-
-write_sqlite_table <- function(database, table, frame) {
-  run <- function(sql, ..., params = NULL) {
-    DBI::dbExecute(database, sprintf(sql, table, ...), params = params)
-  }
-  names <- paste0("\"", names(frame), "\"")
-  types <- sql_types[table_columns[[table]]]
-  run("CREATE TABLE \"%s\" (%s)", toString(paste(names, types)))
-  columns <- lapply(unname(as.list(frame)), function(column) {
-    if (is.character(column)) export_text(column) else as.vector(column)
-  })
-  places <- toString(rep("?", length(columns)))
-  if (nrow(frame) > 0L) {
-    run("INSERT INTO \"%s\" VALUES (%s)", places, params = columns)
-  }
-  # SQLite would store NaN as NULL.
-  for (index in which(types == "REAL")) {
-    rows <- which(is.nan(columns[[index]]))
-    if (length(rows) > 0L) {
-      sql <- "UPDATE \"%s\" SET %s = 'NaN' WHERE rowid = ?"
-      run(sql, names[index], params = list(rows))
-    }
-  }
 }

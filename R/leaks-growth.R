@@ -11,68 +11,68 @@ garbage_bytes <- 100e6
 # Resident memory moves by this much from paging and fragmentation alone.
 resident_noise <- 10e6
 
-find_leaks <- function(stays, run, min_bytes, reserved) {
+find_leaks <- function(calls, run, min_bytes, reserved) {
   if (reserved) {
-    stays <- without_touching(stays)
+    calls <- without_touching(calls)
   }
-  # The heap before and after a fold spans other phases' stays too.
-  collected <- !is.na(stays$heap) & stays$count == 1
+  # The heap before and after an aggregated row spans other phases' calls too.
+  collected <- !is.na(calls$heap) & calls$count == 1
   leaks <- if (any(collected)) {
-    leaks_after_collection(take_rows(stays, collected), min_bytes)
-  } else if (run$format %in% c("autometric", "original", NA)) {
-    leaks_by(series_of(stays, "resident"), min_bytes, judge_with_garbage)
+    leaks_after_collection(take_rows(calls, collected), min_bytes)
+  } else if (!isFALSE(run$garbage_collected)) {
+    leaks_by(series_of(calls, "resident"), min_bytes, judge_with_garbage)
   } else {
-    leaks_without_collector(stays, min_bytes)
+    leaks_without_collector(calls, min_bytes)
   }
   lapply(leaks, describe_leak, run = run)
 }
 
 # After a reservation, resident memory grows as it is touched, which narrows its
 # gap to virtual memory. A leak takes new address space too.
-without_touching <- function(stays) {
-  gap <- cummax(fill_in(stays$virtual_after - stays$resident_after, 0))
-  level <- stays$virtual_after - gap
+without_touching <- function(calls) {
+  gap <- cummax(coalesce(calls$virtual_after - calls$resident_after, 0))
+  level <- calls$virtual_after - gap
   held <- which(level > 0)
-  stays$resident_after[held] <- level[held]
-  stays$resident <- pmin(stays$resident, fill_in(stays$virtual, Inf))
-  stays
+  calls$resident_after[held] <- level[held]
+  calls$resident <- pmin(calls$resident, coalesce(calls$virtual, Inf))
+  calls
 }
 
-new_series <- function(stays, measure, added, level) {
-  stays$measure <- rep(measure, nrow(stays))
-  stays$added <- added
-  stays$level <- level
-  take_rows(stays, which(!is.na(added + level)))
+new_series <- function(calls, measure, added, level) {
+  calls$measure <- rep(measure, nrow(calls))
+  calls$added <- added
+  calls$level <- level
+  take_rows(calls, which(!is.na(added + level)))
 }
 
-series_of <- function(stays, measure) {
-  level <- stays[[paste0(measure, "_after")]]
-  new_series(stays, measure, stays[[measure]], level)
+series_of <- function(calls, measure) {
+  level <- calls[[paste0(measure, "_after")]]
+  new_series(calls, measure, calls[[measure]], level)
 }
 
-# A compiled program such as art has no garbage. Its figures from malloc, where
+# A compiled program such as art has no garbage. Its metrics from malloc, where
 # it has any, are finer than resident memory's pages.
-leaks_without_collector <- function(stays, min_bytes) {
+leaks_without_collector <- function(calls, min_bytes) {
   leaks <- c(
-    leaks_by(series_of(stays, "malloc"), min_bytes, judge_exact),
-    leaks_by(series_of(stays, "resident"), min_bytes, judge_exact)
+    leaks_by(series_of(calls, "malloc"), min_bytes, judge_exact),
+    leaks_by(series_of(calls, "resident"), min_bytes, judge_exact)
   )
-  leaks[!duplicated(vapply(leaks, function(leak) leak$stays$phase[1L], ""))]
+  leaks[!duplicated(vapply(leaks, function(leak) leak$calls$phase[1L], ""))]
 }
 
 # malloc's bytes include R's large vectors and its pages of small ones, so only
 # what exceeds the heap is native. Memory from mmap() is in neither.
-leaks_after_collection <- function(stays, min_bytes) {
+leaks_after_collection <- function(calls, min_bytes) {
   search <- function(measure, added, level, least = min_bytes) {
-    leaks_by(new_series(stays, measure, added, level), least, judge_exact)
+    leaks_by(new_series(calls, measure, added, level), least, judge_exact)
   }
-  malloc <- fill_in(stays$malloc, stays$heap)
-  malloc_after <- fill_in(stays$malloc_after, stays$heap_after)
+  malloc <- coalesce(calls$malloc, calls$heap)
+  malloc_after <- coalesce(calls$malloc_after, calls$heap_after)
   merge_sources(c(
-    search("heap", stays$heap, stays$heap_after),
-    search("malloc", malloc - stays$heap, malloc_after - stays$heap_after),
+    search("heap", calls$heap, calls$heap_after),
+    search("malloc", malloc - calls$heap, malloc_after - calls$heap_after),
     search(
-      "mapped", stays$resident - malloc, stays$resident_after - malloc_after,
+      "mapped", calls$resident - malloc, calls$resident_after - malloc_after,
       least = max(min_bytes, resident_noise)
     )
   ))
@@ -80,7 +80,7 @@ leaks_after_collection <- function(stays, min_bytes) {
 
 # One leak for each phase, under the measure that grew the most.
 merge_sources <- function(leaks) {
-  phase <- vapply(leaks, function(leak) leak$stays$phase[1L], "")
+  phase <- vapply(leaks, function(leak) leak$calls$phase[1L], "")
   lapply(unname(split(leaks, match(phase, phase))), function(same) {
     bytes <- vapply(same, `[[`, 0, "bytes")
     leak <- same[[which.max(bytes)]]
@@ -114,15 +114,15 @@ leaks_by <- function(series, min_bytes, judge) {
 # Screens all phases at once, since most do not deserve a judge's time: whether
 # each repeats, with a floor that never falls from quarter to quarter.
 has_rising_floor <- function(level, id) {
-  calls <- tabulate(id)
+  counts <- tabulate(id)
   call <- integer(length(id))
-  call[order(id)] <- sequence(calls)
-  warm <- warm_up_calls(calls)[id]
-  quarter <- ceiling(4 * (call - warm) / (calls[id] - warm))
+  call[order(id)] <- sequence(counts)
+  warm <- warm_up_calls(counts)[id]
+  quarter <- ceiling(4 * (call - warm) / (counts[id] - warm))
   cell <- replace(4 * (id - 1) + quarter, call <= warm, NA)
-  floors <- floor_of(level, list(id = cell, size = 4L * length(calls)))
+  floors <- floor_of(level, list(id = cell, size = 4L * length(counts)))
   rise <- diff(matrix(floors, nrow = 4L))
-  calls >= min_calls & colSums(rise < 0) == 0L & colSums(rise) > 0
+  counts >= min_calls & colSums(rise < 0) == 0L & colSums(rise) > 0
 }
 
 # The lower quartile. The minimum would follow a rare full collection, which
@@ -132,29 +132,29 @@ floor_of <- function(level, groups) {
   group_reach(level, rep(1, length(level)), groups, size / 4)
 }
 
-warm_up_calls <- function(calls) {
-  ceiling(calls / 10)
+warm_up_calls <- function(counts) {
+  ceiling(counts / 10)
 }
 
 measure_leak <- function(series, rows, min_bytes, judge, whole = FALSE) {
   warm <- warm_up_calls(length(rows))
   before <- take_rows(series, rows[warm])
-  stays <- take_rows(series, rows[-seq_len(warm)])
+  calls <- take_rows(series, rows[-seq_len(warm)])
   if (whole) {
-    stays$added <- diff(c(before$level, stays$level))
+    calls$added <- diff(c(before$level, calls$level))
   }
-  rise <- stays$level[nrow(stays)] - before$level
-  bytes <- judge(stays, before)
+  rise <- calls$level[nrow(calls)] - before$level
+  bytes <- judge(calls, before)
   if (bytes >= min_bytes) {
     list(
-      stays = stays, before = before, bytes = bytes, rise = rise,
-      measure = stays$measure[1L]
+      calls = calls, before = before, bytes = bytes, rise = rise,
+      measure = calls$measure[1L]
     )
   }
 }
 
-quarters_of <- function(stays) {
-  size <- nrow(stays)
+quarters_of <- function(calls) {
+  size <- nrow(calls)
   list(id = ceiling(4 * seq_len(size) / size), size = 4L)
 }
 
@@ -163,16 +163,16 @@ keeps_pace <- function(pace) {
   all(pace > 0) && pace[length(pace)] >= mean(pace[-length(pace)]) / 2
 }
 
-# A judge gives the bytes that a phase leaked over `stays`, or 0. `before` is
-# the last stay of its warm-up. This one is for figures that hold no garbage.
-judge_exact <- function(stays, before) {
-  quarters <- quarters_of(stays)
-  calls <- group_sum(stays$count, quarters)
-  floors <- rev(cummin(rev(c(before$level, stays$level))))
+# A judge gives the bytes that a phase leaked over `calls`, or 0. `before` is
+# the last call of its warm-up. This one is for metrics that hold no garbage.
+judge_exact <- function(calls, before) {
+  quarters <- quarters_of(calls)
+  counts <- group_sum(calls$count, quarters)
+  floors <- rev(cummin(rev(c(before$level, calls$level))))
   rise <- diff(c(floors[1L], group_last(floors[-1L], quarters)))
-  leaking <- keeps_pace(group_sum(stays$added, quarters) / calls) &&
-    keeps_pace(rise / calls) && !has_levelled_off(stays$added, stays$count)
-  if (leaking) sum(stays$added) else 0
+  leaking <- keeps_pace(group_sum(calls$added, quarters) / counts) &&
+    keeps_pace(rise / counts) && !has_levelled_off(calls$added, calls$count)
+  if (leaking) sum(calls$added) else 0
 }
 
 # A cache that fills late in the last quarter still shows as calls that add
@@ -186,38 +186,38 @@ has_levelled_off <- function(added, count) {
 # Garbage makes a sawtooth, and is often collected in another phase than the one
 # that made it. So a phase is named only if its usual call adds a fair part of
 # the rise, or if nothing else moves memory at all.
-judge_with_garbage <- function(stays, before) {
-  bytes <- rise_beyond_garbage(stays, before)
+judge_with_garbage <- function(calls, before) {
+  bytes <- rise_beyond_garbage(calls, before)
   if (bytes == 0) {
     return(0)
   }
-  quarters <- quarters_of(stays)
-  calls <- group_sum(stays$count, quarters)
-  each <- stays$added / stays$count
-  usual <- group_reach(each, stays$count, quarters, calls / 2)
-  part <- mean(usual) * sum(calls) / bytes
-  steady <- keeps_pace(usual) && !has_levelled_off(stays$added, stays$count)
+  quarters <- quarters_of(calls)
+  counts <- group_sum(calls$count, quarters)
+  each <- calls$added / calls$count
+  usual <- group_reach(each, calls$count, quarters, counts / 2)
+  part <- mean(usual) * sum(counts) / bytes
+  steady <- keeps_pace(usual) && !has_levelled_off(calls$added, calls$count)
   if (steady && part >= 0.3 && part <= 1.5) {
     return(min(part, 1) * bytes)
   }
-  levels <- c(before$level, stays$level)
-  alone <- sum(abs(diff(levels) - stays$added)) < bytes / 4
-  bytes * (alone && !has_levelled_off(diff(cummax(levels)), stays$count))
+  levels <- c(before$level, calls$level)
+  alone <- sum(abs(diff(levels) - calls$added)) < bytes / 4
+  bytes * (alone && !has_levelled_off(diff(cummax(levels)), calls$count))
 }
 
 # How far the floor of the sawtooth rose, or 0 unless both it and the ceiling
 # kept rising, by more than garbage could account for.
-rise_beyond_garbage <- function(stays, before) {
-  quarters <- quarters_of(stays)
-  floors <- floor_of(stays$level, quarters)
-  ceilings <- group_max(stays$level, quarters)
-  calls <- group_sum(stays$count, quarters)
-  if (!keeps_pace(diff(floors) / calls[-4L]) || any(diff(ceilings) <= 0)) {
+rise_beyond_garbage <- function(calls, before) {
+  quarters <- quarters_of(calls)
+  floors <- floor_of(calls$level, quarters)
+  ceilings <- group_max(calls$level, quarters)
+  counts <- group_sum(calls$count, quarters)
+  if (!keeps_pace(diff(floors) / counts[-4L]) || any(diff(ceilings) <= 0)) {
     return(0)
   }
-  pace <- (floors[4L] - floors[1L]) / sum(calls[-4L])
-  bytes <- min(pace * sum(calls), max(stays$level) - before$level)
-  swing <- stats::quantile(abs(stays$added / stays$count), 0.9, names = FALSE)
+  pace <- (floors[4L] - floors[1L]) / sum(counts[-4L])
+  bytes <- min(pace * sum(counts), max(calls$level) - before$level)
+  swing <- stats::quantile(abs(calls$added / calls$count), 0.9, names = FALSE)
   # R also lets garbage refill the room that an earlier peak made.
   room <- max(before$peak - before$level, 0, na.rm = TRUE)
   bytes * (bytes >= max(garbage_bytes, before$level / 2, 4 * swing, room))
@@ -227,73 +227,11 @@ rise_beyond_garbage <- function(stays, before) {
 # answers only for the part of the rise that the other leaks leave unexplained.
 drop_returned <- function(leaks) {
   part <- vapply(leaks, function(leak) leak$bytes / max(leak$rise, 1), 0)
-  depth <- vapply(leaks, function(leak) leak$stays$depth[1L], 0L)
+  depth <- vapply(leaks, function(leak) leak$calls$depth[1L], 0L)
   returned <- part > 1.5
   for (index in which(returned)) {
     left <- 1 - sum(part[!returned & depth == depth[index]])
     leaks[[index]]$bytes <- if (left >= 0.25) left * leaks[[index]]$rise else 0
   }
   Filter(function(leak) leak$bytes > 0, leaks)
-}
-
-leak_measures <- list(
-  heap = list(
-    subject = "R's live heap", source = "R", certain = TRUE,
-    remark = "R objects are being kept."
-  ),
-  malloc = list(
-    subject = "Native memory from malloc()", source = "native",
-    certain = TRUE, remark = "Compiled code is not freeing it."
-  ),
-  mapped = list(
-    subject = "Resident memory outside R's heap", source = "native",
-    certain = FALSE,
-    remark = "That is compiled code, a mapped file or fragmentation."
-  ),
-  resident = list(
-    subject = "Resident memory", source = NA_character_, certain = FALSE
-  )
-)
-
-describe_leak <- function(leak, run) {
-  stays <- leak$stays
-  last <- take_rows(stays, nrow(stays))
-  measure <- leak_measures[[leak$measure]]
-  calls <- sum(stays$count)
-  other <- leak$other_bytes %||% 0
-  elapsed <- last$start + last$seconds - leak$before$start - leak$before$seconds
-  per_second <- ratio(leak$bytes, elapsed)
-  used <- max(run$peak, last$resident_after, 0, na.rm = TRUE)
-  left <- max(run$memory_limit - used, 0) / per_second
-  evidence <- c(
-    sprintf(
-      "%s grew by %s a call over %s.", measure$subject,
-      format_bytes((leak$bytes - other) / calls), format_plural(calls, "call")
-    ),
-    measure$remark,
-    if (other > 0) {
-      sprintf(
-        "%s grew by another %s a call.",
-        if (leak$measure == "heap") "Native memory" else "Other memory",
-        format_bytes(other / calls)
-      )
-    },
-    if (!is.na(left)) {
-      sprintf(
-        "At %s a second, the limit of %s is %s away.", format_bytes(per_second),
-        format_bytes(run$memory_limit), format_seconds(left)
-      )
-    },
-    if (is.na(last$phase)) "No one phase accounts for it.",
-    if (last$estimated) "This is estimated from samples.",
-    if (leak$measure == "resident" && run$format %in% c("autometric", NA)) {
-      "Record with log_start(gc = TRUE) to rule out garbage."
-    }
-  )
-  new_finding(
-    stays, "leak", leak$bytes, paste(evidence, collapse = " "),
-    certain = measure$certain, source = measure$source,
-    bytes_per_call = leak$bytes / calls, bytes_per_second = per_second,
-    seconds_left = left
-  )
 }

@@ -10,7 +10,7 @@
 #' phase gives back is no leak, and a leak in a nested phase is reported there
 #' alone.
 #'
-#' With `log_start(gc = TRUE)`, the figures are R's live heap and the bytes that
+#' With `log_start(gc = TRUE)`, the metrics are R's live heap and the bytes that
 #' `malloc()` has handed out, so the finding is `certain` and has a `source`.
 #'
 #' Otherwise there is only resident memory, which in R includes garbage. Then
@@ -19,8 +19,11 @@
 #' phase accounts for it, `phase` is `NA`. It is also `NA` when memory grows
 #' over tasks that all have different names.
 #'
+#' Where no phase repeats, the same test is put to the run's samples: the trend
+#' of a run without phases, or of one phase that fills most of it.
+#'
 #' @section Reservations:
-#' A reservation is one stay in which virtual memory grew by `min_reservation`
+#' A reservation is one call in which virtual memory grew by `min_reservation`
 #' more than resident memory did, and by at least twice as much. It counts
 #' against `ulimit -v` at once, and against a memory limit as it is touched.
 #' Later phases that touch it are not reported as leaks.
@@ -42,7 +45,9 @@
 #' * `seconds_left`: how long after its last record the run would reach its
 #'   memory limit at that rate.
 #' * `run`, and `runs`: the run described, and how many show it.
-#' @seealso [log_summary()], `vignette("phases")`.
+#' * `call`: the function in which memory grew, with its callers, if the
+#'   recorded call stacks tell.
+#' @seealso [log_summary()], `vignette("stacks")`.
 #' @export
 #' @examples
 #' if (log_support()) {
@@ -61,31 +66,38 @@ log_leaks <- function(x, rollup = TRUE, min_leak = 1e6, min_reservation = 250e6,
   roll <- as_rollup(rollup, without_branches)
   check_number(min_leak, min = 1)
   check_number(min_reservation, min = 1)
-  log <- as_log(x, tables = c("runs", "phases"), ...)
-  stays <- memory_stays(log$phases, roll)
-  rows <- split(seq_len(nrow(stays)), factor(stays$run, log$runs$run))
+  log <- as_log(x, ..., needs = c("phases", "samples", "stacks"))
+  calls <- memory_calls(log$phases, roll)
+  rows <- split(seq_len(nrow(calls)), factor(calls$run, log$runs$run))
   found <- lapply(which(lengths(rows) > 0L), function(index) {
     run <- take_rows(log$runs, index)
-    own <- take_rows(stays, rows[[index]])
+    own <- take_rows(calls, rows[[index]])
     reserved <- find_reservations(own, min_reservation)
     leaks <- find_leaks(own, run, min_leak, length(reserved) > 0L)
     c(reserved, innermost(leaks))
   })
-  worst_findings(unlist(found, recursive = FALSE, use.names = FALSE))
+  found <- unlist(found, recursive = FALSE, use.names = FALSE)
+  explained <- vapply(found, `[[`, "", "run")
+  trends <- find_trends(log, setdiff(log$runs$run, explained), roll, min_leak)
+  leaks <- worst_findings(c(found, trends$leaks))
+  structure(
+    with_growing_calls(leaks, log, roll),
+    class = c("autometric_leaks", "data.frame"), unrepeated = trends$runs
+  )
 }
 
-# The finished stays in order, with what the searches need. `phase` and `parent`
+# The finished calls in order, with what the searches need. `phase` and `parent`
 # are rolled-up labels.
-memory_stays <- function(phases, roll) {
+memory_calls <- function(phases, roll) {
   label <- roll(phases$phase)
   parent <- enclosing_rows(phases)
   again <- within_own_group(parent, match(label, label))
-  stays <- c(
+  calls <- c(
     phases[c("run", "seconds", "resident_after", "virtual_after", "peak")],
     phases[c("heap_after", "malloc_after", "step")],
     list(
-      phase = label, parent = label[parent], depth = fill_in(phases$depth, 1L),
-      start = as.double(phases$start), count = fill_in(phases$count, 1),
+      phase = label, parent = label[parent], depth = coalesce(phases$depth, 1L),
+      start = as.double(phases$start), count = coalesce(phases$count, 1),
       estimated = phases$estimated %in% TRUE
     ),
     lapply(
@@ -94,18 +106,18 @@ memory_stays <- function(phases, roll) {
       phases = phases
     )
   )
-  measured <- !is.na(stays$resident) | !is.na(stays$heap)
-  rows <- order(stays$start)
-  take_rows(stays, rows[(measured & !again & !phases$open %in% TRUE)[rows]])
+  measured <- !is.na(calls$resident) | !is.na(calls$heap)
+  rows <- order(calls$start)
+  take_rows(calls, rows[(measured & !again & !phases$open %in% TRUE)[rows]])
 }
 
 # One finding. `parent` is the label around `phase`, for innermost().
-new_finding <- function(stays, kind, bytes, evidence, certain, ...) {
+new_finding <- function(calls, kind, bytes, evidence, certain, ...) {
   finding <- list(
-    phase = stays$phase[1L], kind = kind, bytes = bytes, evidence = evidence,
+    phase = calls$phase[1L], kind = kind, bytes = bytes, evidence = evidence,
     certain = certain, source = NA_character_, bytes_per_call = NA_real_,
-    bytes_per_second = NA_real_, seconds_left = NA_real_, run = stays$run[1L],
-    parent = stays$parent[1L]
+    bytes_per_second = NA_real_, seconds_left = NA_real_, run = calls$run[1L],
+    parent = calls$parent[1L]
   )
   utils::modifyList(finding, list(...))
 }
@@ -118,7 +130,7 @@ innermost <- function(findings) {
   groups <- list(
     id = match(parent, phase, incomparables = NA), size = length(findings)
   )
-  nested <- fill_in(group_sum(bytes, groups), 0)
+  nested <- coalesce(group_sum(bytes, groups), 0)
   findings[nested < 0.75 * bytes]
 }
 
@@ -133,29 +145,28 @@ worst_findings <- function(findings) {
   groups <- new_groups(table[c("phase", "kind")])
   worst <- take_rows(table, groups$first)
   worst$runs <- tabulate(groups$id, groups$size)
-  class(worst) <- c("autometric_leaks", class(worst))
   worst
 }
 
-find_reservations <- function(stays, min_bytes) {
-  untouched <- (stays$virtual - pmax(stays$resident, 0)) / stays$count
-  rows <- which(untouched >= min_bytes & stays$virtual >= 2 * stays$resident)
+find_reservations <- function(calls, min_bytes) {
+  untouched <- (calls$virtual - pmax(calls$resident, 0)) / calls$count
+  rows <- which(untouched >= min_bytes & calls$virtual >= 2 * calls$resident)
   rows <- rows[order(-untouched[rows])]
-  rows <- rows[!duplicated(stays$phase[rows])]
+  rows <- rows[!duplicated(calls$phase[rows])]
   innermost(lapply(rows, function(row) {
-    stay <- take_rows(stays, row)
+    call <- take_rows(calls, row)
     evidence <- c(
       sprintf(
         "Virtual memory grew by %s in one call and resident memory by %s.",
-        format_bytes(stay$virtual / stay$count),
-        format_bytes(max(stay$resident, 0) / stay$count)
+        format_bytes(call$virtual / call$count),
+        format_bytes(max(call$resident, 0) / call$count)
       ),
-      describe_touching(take_rows(stays, -seq_len(row)), untouched[row]),
-      if (stay$estimated) "This is estimated from samples."
+      describe_touching(take_rows(calls, -seq_len(row)), untouched[row]),
+      if (call$estimated) "This is estimated from samples."
     )
     new_finding(
-      stay, "reservation", untouched[row], paste(evidence, collapse = " "),
-      certain = !stay$estimated
+      call, "reservation", untouched[row], paste(evidence, collapse = " "),
+      certain = !call$estimated
     )
   }))
 }
@@ -184,7 +195,7 @@ print.autometric_leaks <- function(x, ...) {
     return(print(as.data.frame(x), ...))
   }
   if (nrow(x) == 0L) {
-    writeLines("No leak or reservation found.")
+    writeLines(strwrap(describe_no_leak(attr(x, "unrepeated"))))
   }
   headings <- paste0(
     ifelse(x$certain, "", "possible "), x$kind, " of ", format_bytes(x$bytes),

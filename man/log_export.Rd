@@ -11,21 +11,21 @@ log_export(x, file, format = NULL, overwrite = FALSE, tables = NULL, ...)
 
 \item{file}{The file to write. Missing folders are created.}
 
-\item{format}{\code{"sqlite"}, \code{"csv"}, \code{"jsonl"} or \code{"trace"}. By default, the
-extension of \code{file} decides. SQLite needs the package RSQLite.}
+\item{format}{\code{"sqlite"}, \code{"csv"}, \code{"jsonl"}, \code{"trace"} or \code{"rprof"}. By
+default, the extension of \code{file} decides. SQLite needs the package RSQLite.}
 
 \item{overwrite}{Whether to replace \code{file} if it exists.}
 
 \item{tables}{Names of the tables to write. By default, all.}
 
-\item{...}{Passed to \code{\link[=log_load]{log_load()}} when \code{x} is a path.}
+\item{...}{A selection, such as \code{runs} or \code{from}: see \code{\link[=log_load]{log_load()}}.}
 }
 \value{
 The paths of the files written, invisibly.
 }
 \description{
-Writes a log's tables for other programs: SQLite, CSV, JSON Lines, or a trace
-for the Perfetto viewer.
+Writes a log's tables for other programs: SQLite, CSV, JSON Lines, a trace
+for the Perfetto viewer, or a profile for \code{summaryRprof()} and profvis.
 }
 \details{
 \tabular{lll}{
@@ -34,10 +34,11 @@ for the Perfetto viewer.
    \code{"csv"} \tab \code{.csv} \tab One table \cr
    \code{"jsonl"} \tab \code{.jsonl}, \code{.ndjson} \tab An object for each row of each table \cr
    \code{"trace"} \tab \code{.json}, \code{.trace} \tab Phases as slices, metrics as counters \cr
+   \code{"rprof"} \tab \code{.Rprof} \tab The call stacks, as \code{\link[=Rprof]{Rprof()}} writes them \cr
 }
 
 
-\code{\link[=log_load]{log_load()}} reads the SQLite file back unchanged. A CSV file holds \code{samples}
+\code{\link[=log_load]{log_load()}} reads SQLite and JSON Lines back. A CSV file holds \code{samples}
 unless \code{tables} names another table or the log has no samples. For several
 tables, put \code{{table}} in the name of the file, as in \code{"out/{table}.csv"}.
 Text that a spreadsheet would take for a formula gets a leading apostrophe.

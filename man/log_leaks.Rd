@@ -31,6 +31,8 @@ that compiled code holds, or \code{NA} if the log cannot tell.
 \item \code{seconds_left}: how long after its last record the run would reach its
 memory limit at that rate.
 \item \code{run}, and \code{runs}: the run described, and how many show it.
+\item \code{call}: the function in which memory grew, with its callers, if the
+recorded call stacks tell.
 }
 }
 \description{
@@ -45,7 +47,7 @@ first tenth of the calls is warm-up and is left out. Memory that a later
 phase gives back is no leak, and a leak in a nested phase is reported there
 alone.
 
-With \code{log_start(gc = TRUE)}, the figures are R's live heap and the bytes that
+With \code{log_start(gc = TRUE)}, the metrics are R's live heap and the bytes that
 \code{malloc()} has handed out, so the finding is \code{certain} and has a \code{source}.
 
 Otherwise there is only resident memory, which in R includes garbage. Then
@@ -53,11 +55,14 @@ its floor has to rise by more than garbage explains: 100 MB, half of where it
 began, and four times the usual swing of one call. If it does and no one
 phase accounts for it, \code{phase} is \code{NA}. It is also \code{NA} when memory grows
 over tasks that all have different names.
+
+Where no phase repeats, the same test is put to the run's samples: the trend
+of a run without phases, or of one phase that fills most of it.
 }
 
 \section{Reservations}{
 
-A reservation is one stay in which virtual memory grew by \code{min_reservation}
+A reservation is one call in which virtual memory grew by \code{min_reservation}
 more than resident memory did, and by at least twice as much. It counts
 against \code{ulimit -v} at once, and against a memory limit as it is touched.
 Later phases that touch it are not reported as leaks.
@@ -77,5 +82,5 @@ if (log_support()) {
 }
 }
 \seealso{
-\code{\link[=log_summary]{log_summary()}}, \code{vignette("phases")}.
+\code{\link[=log_summary]{log_summary()}}, \code{vignette("stacks")}.
 }

@@ -1,0 +1,186 @@
+#' Where the time and the memory went, by function
+#'
+#' Totals the call stacks that were recorded with the samples. Every log of an R
+#' process has them, so this needs no second run under a profiler, and works
+#' after a kill.
+#'
+#' Each stack stands for the time since the one before it, so a function that
+#' is short beside the interval is seen rarely or never. Stacks are read at
+#' most ten times a second: record with `seconds = 0.1` for the finest profile.
+#' The frames of engines, of this package and of functions that only pass a call
+#' on, such as `tryCatch()` and `eval()`, are left out.
+#'
+#' @param x A path, or the result of [log_load()].
+#' @param phases Only the samples in these phases, or in phases nested in them.
+#' @param ... A selection, such as `runs` or `from`: see [log_load()].
+#' @return A data frame with a row for each function, longest first.
+#'
+#' * `call`: the function, or `"(top level)"`.
+#' * `seconds`, `self_seconds`: the time in it, with and without the functions
+#'   that it called.
+#' * `resident_growth`: the bytes by which resident memory grew meanwhile, less
+#'   what it fell. In R that includes garbage that is not yet collected.
+#' * `self_resident_growth`: the same, without the functions that it called.
+#' * `samples`: how many stacks showed it.
+#' @seealso `plot(log, "calls")` for a flame graph, [log_export()] for
+#'   `summaryRprof()` and profvis, and `vignette("stacks")`.
+#' @export
+#' @examples
+#' if (log_support()) {
+#'   path <- tempfile()
+#'   wait <- function() Sys.sleep(0.5)
+#'   log_start(path, seconds = 0.1)
+#'   wait()
+#'   log_stop()
+#'   print(log_profile(path))
+#'   unlink(path)
+#' }
+log_profile <- function(x, phases = NULL, ...) {
+  if (!is.null(phases)) check_strings(phases)
+  stacks <- profile_stacks(as_log(x, ..., needs = c("phases", "stacks")), phases)
+  frames <- split_calls(stacks$call)
+  stack <- rep(seq_along(frames), lengths(frames))
+  name <- as.character(unlist(frames))
+  innermost <- !duplicated(stack, fromLast = TRUE)
+  # A function that is on a stack twice still has that time only once.
+  first <- !duplicated(paste(stack, name))
+  total <- function(column, counted) {
+    unname(rowsum(stacks[[column]][stack] * counted, name, FALSE)[, 1L])
+  }
+  profile <- new_frame(list(
+    call = unique(name),
+    seconds = total("seconds", first),
+    self_seconds = total("seconds", innermost),
+    resident_growth = total("resident_growth", first),
+    self_resident_growth = total("resident_growth", innermost),
+    samples = total("samples", first)
+  ))
+  structure(
+    take_rows(profile, order(-profile$seconds)),
+    class = c("autometric_profile", "data.frame"),
+    totals = c(samples = sum(stacks$samples), seconds = sum(stacks$seconds))
+  )
+}
+
+top_level_call <- "(top level)"
+
+# A row for each distinct stack of the user's frames, with its totals.
+profile_stacks <- function(log, phases = NULL) {
+  readings <- stack_readings(log)
+  if (!is.null(phases)) {
+    readings <- take_rows(readings, which(is_in_phases(readings$phase, phases)))
+  }
+  total_by_stack(readings)
+}
+
+total_by_stack <- function(readings) {
+  call <- user_calls(readings$call)
+  call[!nzchar(call)] <- top_level_call
+  total <- function(x) {
+    unname(rowsum(as.double(x), call, FALSE, na.rm = TRUE)[, 1L])
+  }
+  new_frame(list(
+    call = unique(call), samples = total(rep(1, length(call))),
+    seconds = total(readings$seconds),
+    resident_growth = total(readings$resident_growth)
+  ))
+}
+
+is_in_phases <- function(labels, phases) {
+  distinct <- unique(labels)
+  found <- distinct %in% phases
+  for (phase in phases) {
+    found <- found | startsWith(distinct, paste0(phase, "/")) %in% TRUE
+  }
+  labels %in% distinct[found]
+}
+
+# The stacks table by run and time, with the `seconds` and the `resident_growth`
+# that each reading stands for.
+stack_readings <- function(log) {
+  stacks <- log$stacks
+  run <- match(stacks$run, log$runs$run)
+  rows <- order(run, stacks$time)
+  rows <- rows[!is.na(run[rows])]
+  stacks <- take_rows(stacks, rows)
+  run <- run[rows]
+  first <- !duplicated(run)
+  time <- as.double(stacks$time)
+  # A selection may have cut off the readings before the first.
+  since_start <- time - as.double(log$runs$start)[run]
+  lead_in <- pmin(since_start, pmax(log$runs$interval[run], 0.1), na.rm = TRUE)
+  stacks$seconds <- ifelse(first, lead_in, time - lag(time))
+  at_start <- log$phases$resident_before[match(stacks$run, log$phases$run)]
+  at_start[which(since_start > 2 * lead_in)] <- NA
+  before <- ifelse(first, at_start, lag(stacks$resident))
+  stacks$resident_growth <- share_growth(stacks$resident - before, first)
+  # A lost line can take a stack's definition with it.
+  take_rows(stacks, which(!is.na(stacks$call)))
+}
+
+# Growth between two readings may belong to either one's stack. It is shared in
+# proportion to how much each grew on its other side, since a function that
+# fills memory mostly does so for several readings.
+share_growth <- function(growth, first) {
+  growth <- coalesce(as.double(growth), 0)
+  rise <- pmax(growth, 0)
+  next_of <- function(x) c(x[-1L] * !first[-1L], 0)[seq_along(x)]
+  earlier <- coalesce(lag(rise), 0) * !first
+  handed_back <- rise * earlier / (earlier + next_of(rise) + 1e6)
+  growth - handed_back + next_of(handed_back)
+}
+
+# The deepest stack under which most of the readings' growth happened, or NA.
+growing_call <- function(readings) {
+  stacks <- total_by_stack(readings)
+  frames <- split_calls(stacks$call)
+  growth <- stacks$resident_growth
+  most <- 2 / 3 * sum(growth)
+  found <- character()
+  while (most > 0 && length(frames) > 0L) {
+    name <- vapply(frames, `[`, character(1L), length(found) + 1L)
+    name[name %in% top_level_call] <- NA
+    by_name <- tapply(growth, name, sum)
+    if (max(by_name, 0) < most) break
+    found <- c(found, names(which.max(by_name)))
+    below <- which(name == found[length(found)])
+    frames <- frames[below]
+    growth <- growth[below]
+  }
+  if (length(found) > 0L) join_frames(list(found)) else NA_character_
+}
+
+#' @rdname log_profile
+#' @param n The most functions to print.
+#' @export
+print.autometric_profile <- function(x, n = 20L, ...) {
+  totals <- attr(x, "totals")
+  needed <- c("call", "seconds", "self_seconds", "resident_growth", "samples")
+  if (is.null(totals) || !all(needed %in% names(x))) {
+    return(print(as.data.frame(x), ...))
+  }
+  if (totals[["samples"]] == 0) {
+    writeLines(strwrap(paste(
+      "No call stacks were recorded here. They come with the samples of an R",
+      "process that logs itself, unless `stack = FALSE`."
+    )))
+    return(invisible(x))
+  }
+  writeLines(paste0(
+    "Estimated from ", format_plural(totals[["samples"]], "sample"), " over ",
+    format_seconds(totals[["seconds"]]), "."
+  ))
+  shown <- take_rows(x, seq_len(min(n, nrow(x))))
+  print_table(list(
+    "function" = format_label(shown$call),
+    time = format_seconds(shown$seconds),
+    share = format_percent(shown$seconds / totals[["seconds"]]),
+    self = format_seconds(shown$self_seconds),
+    growth = format_bytes(shown$resident_growth),
+    samples = format_count(shown$samples)
+  ))
+  if (nrow(x) > n) {
+    writeLines(paste("...", format_plural(nrow(x) - n, "more function")))
+  }
+  invisible(x)
+}
