@@ -6,15 +6,19 @@ cli_commands <- function() {
   list(
     ls = command_ls(), summary = command_summary(),
     diagnose = command_diagnose(), advise = command_advise(),
-    leaks = command_leaks(), plot = command_plot(), follow = command_follow(),
+    leaks = command_leaks(), profile = command_profile(),
+    compare = command_compare(), check = command_check(),
+    plot = command_plot(), follow = command_follow(),
     report = command_report(), export = command_export()
   )
 }
 
-cli_command <- function(purpose, action, ..., details = "") {
+any_logs <- "[PATH...]"
+
+cli_command <- function(purpose, action, ..., details = "", paths = any_logs) {
   list(
     purpose = purpose, action = action, options = c(list(), ...),
-    details = details
+    details = details, paths = paths
   )
 }
 
@@ -22,7 +26,9 @@ cli_command <- function(purpose, action, ..., details = "") {
 common_options <- function(...) {
   list(
     json = cli_option("Print JSON, in bytes and seconds."),
-    runs = cli_option("Only the runs with these ids or names.", "list", "LIST"),
+    runs = cli_option(
+      "Only the runs with these ids, names or job ids.", "list", "LIST"
+    ),
     rollup = cli_option("Merge the branches and stages of each target."),
     overwrite = cli_option("Replace the file if it exists."),
     panels = cli_option(
@@ -69,8 +75,8 @@ command_summary <- function() {
     "Show what each phase or run cost", cli_summary,
     list(by = cli_option(
       paste(
-        "What a row stands for: any of phase, run, value and step. Default:",
-        "phase, or run if no phase was named."
+        "What a row stands for: any of phase, run, value and step, or",
+        "program. Default: phase, or run if no phase was named."
       ),
       "list", "LIST"
     )),
@@ -138,13 +144,27 @@ cli_leaks <- function(paths, given) {
   show_table(log_leaks(load_some(paths, given)), given)
 }
 
+command_profile <- function() {
+  cli_command(
+    "Show time and memory growth by R function", cli_profile,
+    list(phases = cli_option("Only within these phases.", "list", "LIST")),
+    common_options("runs", "top", "json")
+  )
+}
+
+cli_profile <- function(paths, given) {
+  log <- load_some(paths, given)
+  show_table(call_with(log_profile, given, "phases", log), given)
+}
+
 command_export <- function() {
   cli_command(
-    "Write the tables as SQLite, CSV, JSON Lines or a trace", cli_export,
+    "Write the tables as SQLite, CSV, JSON Lines, a trace or a profile",
+    cli_export,
     output_option("The file to write. Required."),
     list(
       format = cli_option(
-        "sqlite, csv, jsonl or trace. Default: by the file's extension.",
+        "sqlite, csv, jsonl, trace or rprof. Default: by the file's extension.",
         "text", "NAME"
       ),
       tables = cli_option("The tables to write. Default: all", "list", "LIST")

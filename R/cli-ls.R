@@ -5,15 +5,14 @@ ls_default_fields <- c(
   "file"
 )
 
-ls_byte_fields <- c(
-  "peak", "mean_memory", "memory_limit", "virtual_limit", "memory_requested",
-  "node_memory", "read_bytes", "write_bytes"
-)
-
-ls_second_fields <- c("seconds", "cpu_seconds", "time_limit", "interval")
+ls_unit <- function(fields) {
+  known <- fields %in% names(table_columns$runs)
+  unit <- ifelse(fields == "seconds", "seconds", NA_character_)
+  replace(unit, known, column_unit("runs", fields[known]))
+}
 
 ls_fields <- function() {
-  c(names(table_columns$runs), "seconds", "verdict", "phase")
+  c(names(table_columns$runs), "seconds", "verdict", "phase", "call")
 }
 
 command_ls <- function() {
@@ -22,7 +21,7 @@ command_ls <- function() {
     list(
       fields = cli_option("The fields to show, or all.", "list", "LIST", "-F"),
       filter = cli_option(
-        "An R expression of the fields, such as 'peak > 2e9 & exit_code != 0'.",
+        "An R expression, such as 'peak > \"2GB\" & exit_code != 0'.",
         "text", "CODE", "-e"
       ),
       sort = cli_option("Fields to sort by. Default: start", "list", "LIST"),
@@ -69,36 +68,14 @@ list_runs <- function(paths) {
   runs$seconds <- as.double(runs$end) - as.double(runs$start)
   runs$verdict <- diagnosis$verdict[rows]
   runs$phase <- diagnosis$phase[rows]
+  runs$call <- diagnosis$call[rows]
   runs
 }
 
-parse_filter <- function(text) {
-  tryCatch(
-    str2lang(text),
-    error = function(error) {
-      raise_usage("--filter is not one R expression: ", quoted(text))
-    }
-  )
-}
-
-# The rows for which the expression is TRUE. The fields stay data throughout.
-apply_filter <- function(filter, runs) {
-  keep <- tryCatch(
-    eval(filter, runs, baseenv()),
-    error = function(error) {
-      raise_usage("--filter failed: ", conditionMessage(error))
-    }
-  )
-  if (!is.logical(keep) || !length(keep) %in% c(1L, nrow(runs))) {
-    raise_usage("--filter must give TRUE or FALSE for each run")
-  }
-  which(rep_len(keep, nrow(runs)))
-}
-
 ls_column <- function(values, field) {
-  text <- if (field %in% ls_byte_fields) {
+  text <- if (ls_unit(field) %in% "bytes") {
     format_bytes(values)
-  } else if (field %in% ls_second_fields) {
+  } else if (ls_unit(field) %in% "seconds") {
     format_seconds(values)
   } else if (inherits(values, "POSIXct")) {
     format(values, "%Y-%m-%d %H:%M:%S")
@@ -120,7 +97,7 @@ from_here <- function(paths) {
   paths
 }
 
-# Never folded at the terminal's width, so that grep finds whole runs.
+# Never wrapped at the terminal's width, so that grep finds whole runs.
 ls_lines <- function(runs) {
   columns <- unname(Map(ls_column, runs, names(runs)))
   trimws(do.call(paste, c(columns, sep = "  ")), "right")

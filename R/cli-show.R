@@ -12,7 +12,10 @@ command_plot <- function() {
     output_option("A .png, .pdf or .svg file. Default: autometric.png"),
     list(
       view = cli_option(
-        "dashboard (default for one run), timeline (for several) or phases.",
+        paste(
+          "dashboard (default for one run), timeline (for several), phases or",
+          "calls."
+        ),
         "text", "NAME"
       ),
       from = time("starts:"),
@@ -26,28 +29,35 @@ command_plot <- function() {
 }
 
 cli_plot <- function(paths, given) {
-  file <- check_output(given[["output"]] %||% "autometric.png", given)
-  open_device <- plot_device(file, given)
+  write_picture <- picture_writer(given[["output"]] %||% "autometric.png", given)
   for (edge in intersect(c("from", "to"), names(given))) {
     seconds <- suppressWarnings(as.numeric(given[[edge]]))
     if (!is.na(seconds)) given[[edge]] <- seconds
   }
   log <- load_some(paths, given)
-  # Devices read a format into their file's name, and leave a file on error.
-  draft <- tempfile(fileext = paste0(".", tools::file_ext(file)))
-  on.exit(unlink(draft))
-  open_device(draft)
   arguments <- c("view", "panels", "from", "to", "main", "rollup", "top")
-  tryCatch(
-    call_with(plot.autometric_log, given, arguments, log),
-    finally = grDevices::dev.off()
-  )
-  dir.create(dirname(file), recursive = TRUE, showWarnings = FALSE)
-  if (!suppressWarnings(file.copy(draft, file, overwrite = TRUE))) {
-    raise("file", "Cannot write ", quoted(file), ".")
-  }
-  writeLines(file)
+  writeLines(write_picture(
+    call_with(plot.autometric_log, given, arguments, log)
+  ))
   0L
+}
+
+# Checks the options, and gives a function that runs its `drawing` into `file`.
+picture_writer <- function(file, given) {
+  check_output(file, given)
+  open_device <- plot_device(file, given)
+  function(drawing) {
+    # Devices read a format into their file's name, and leave a file on error.
+    draft <- tempfile(fileext = paste0(".", tools::file_ext(file)))
+    on.exit(unlink(draft))
+    open_device(draft)
+    tryCatch(drawing, finally = grDevices::dev.off())
+    dir.create(dirname(file), recursive = TRUE, showWarnings = FALSE)
+    if (!suppressWarnings(file.copy(draft, file, overwrite = TRUE))) {
+      raise("file", "Cannot write ", quoted(file), ".")
+    }
+    file
+  }
 }
 
 check_output <- function(file, given) {
@@ -75,13 +85,21 @@ command_follow <- function() {
   cli_command(
     "Watch logs as they grow", cli_follow,
     list(
-      seconds = cli_option("Seconds between looks. Default: 2", "number", "N"),
+      seconds = cli_option("Seconds between updates. Default: 2", "number", "N"),
       linger = cli_option(
         "Seconds to wait for new runs once all have ended, or Inf. Default: 0",
         "number", "N"
       ),
       timeout = cli_option("Stop after this many seconds.", "number", "N"),
-      times = cli_option("Stop after this many looks.", "number", "N")
+      times = cli_option("Stop after this many updates.", "number", "N"),
+      display = cli_option(
+        "table, or report to keep an HTML page current too. Default: table",
+        "text", "NAME"
+      ),
+      overwrite = cli_option("Replace a file that is not an earlier report.")
+    ),
+    output_option(
+      "The page. It implies --display report. Default: autometric-report.html"
     ),
     common_options("runs"),
     details = "The logs need not exist yet."
@@ -89,8 +107,16 @@ command_follow <- function() {
 }
 
 cli_follow <- function(paths, given) {
-  arguments <- c("seconds", "linger", "timeout", "times", "runs")
-  call_with(log_follow, given, arguments, paths, display = "table")
+  given$file <- given[["output"]]
+  default <- if (is.null(given[["file"]])) "table" else "report"
+  display <- check_choice(
+    given[["display"]] %||% default, c("table", "report"),
+    arg = "display"
+  )
+  arguments <- c(
+    "seconds", "linger", "timeout", "times", "runs", "file", "overwrite"
+  )
+  call_with(log_follow, given, arguments, paths, display = display)
   0L
 }
 

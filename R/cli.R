@@ -1,12 +1,32 @@
-# The R side of exec/autometric. inst/cli.R exits with what cli_main() returns:
-# 0, 1 from `diagnose` when a run died, or 2 after any error.
+# The R side of exec/autometric. inst/cli.R exits with the status given here:
+# 0, 1 when a subcommand found what it looks for, or 2 after any error.
+
+# R ignores a failure to write its standard output, so `cat` does the writing.
+cli_checking_output <- function(words) {
+  if (isatty(stdout()) || .Platform$OS.type != "unix") {
+    return(cli_main(words))
+  }
+  output <- pipe("cat 2>/dev/null", "w")
+  sink(output)
+  status <- tryCatch(cli_main(words), finally = sink())
+  # As wait() gives it: an exit code is in the second byte.
+  written <- tryCatch(close(output), error = function(error) 256L)
+  if (written %in% c(13L, 141L * 256L)) {
+    141L
+  } else if (written != 0L && status != 130L) {
+    message("autometric: cannot write to the standard output")
+    2L
+  } else {
+    status
+  }
+}
 
 cli_main <- function(words) {
   name <- if (length(words) > 0L) words[1L] else ""
   known <- name %in% names(cli_commands())
   say <- function(text) {
     program <- paste(c("autometric", name[known]), collapse = " ")
-    message(program, ": ", gsub("\\s*\n\\s*", " ", text))
+    message(program, ": ", printable(gsub("\\s*\n\\s*", " ", text)))
   }
   on_error <- function(error) {
     text <- conditionMessage(error)
@@ -71,7 +91,8 @@ cli_subcommand <- function(name, words) {
     writeLines(subcommand_help(name, command, options))
     return(0L)
   }
-  paths <- if (length(parsed$paths) > 0L) parsed$paths else default_logs()
+  paths <- parsed$paths
+  if (length(paths) == 0L && command$paths == any_logs) paths <- default_logs()
   tryCatch(
     command$action(paths, parsed$given),
     autometric_argument_error = function(error) {
@@ -95,11 +116,17 @@ with_flags <- function(text, names) {
 
 subcommand_help <- function(name, command, options) {
   c(
-    paste("Usage: autometric", name, "[options] [PATH...]"), "",
+    paste("Usage: autometric", name, "[options]", command$paths), "",
     strwrap(
       paste0(
-        command$purpose, ". Each PATH is a log or a folder of logs; the ",
-        "default is where `autometric run` writes. ", command$details
+        command$purpose, ". ",
+        if (command$paths == any_logs) {
+          paste(
+            "Each PATH is a log or a folder of logs; the default is where",
+            "`autometric run` writes. "
+          )
+        },
+        command$details
       ),
       80L
     ),
@@ -122,7 +149,6 @@ default_logs <- function() {
 
 # An array of objects in bytes and seconds, with times in ISO 8601 and UTC.
 write_json_table <- function(table) {
-  need_package("jsonlite", "--json")
   columns <- lapply(as.list(table), function(column) {
     if (inherits(column, "POSIXct")) {
       format(column + 5e-4, "%Y-%m-%dT%H:%M:%OS3Z", tz = "UTC")

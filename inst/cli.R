@@ -11,5 +11,5 @@ local({
   .libPaths(c(.libPaths(), built_with))
   home <- dirname(normalizePath(words[1L]))
   package <- loadNamespace("autometric", lib.loc = c(home, .libPaths()))
-  quit(save = "no", status = package$cli_main(words[-(1:2)]))
+  quit(save = "no", status = package$cli_checking_output(words[-(1:2)]))
 })

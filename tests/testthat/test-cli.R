@@ -121,7 +121,7 @@ test_that("files are written, and replaced only when asked", {
 })
 
 test_that("report writes a page", {
-  skip_if_not_installed("dygraphs")
+  skip_if_not_installed("htmltools")
   local_runs()
   page <- call_cli("report", "--title", "Two tries")$printed
   expect_identical(page, "autometric-report.html")
