@@ -141,6 +141,22 @@ cpp_phase_totals <- function() {
     .Call(`_autometric_cpp_phase_totals`)
 }
 
+cpp_host_identity <- function() {
+    .Call(`_autometric_cpp_host_identity`)
+}
+
+cpp_find_process <- function(pid) {
+    .Call(`_autometric_cpp_find_process`, pid)
+}
+
+cpp_nested_processes <- function() {
+    .Call(`_autometric_cpp_nested_processes`)
+}
+
+core_scheduler_job <- function(reply, names, values) {
+    invisible(.Call(`_autometric_core_scheduler_job`, reply, names, values))
+}
+
 cpp_rows_to_keep <- function(table, columns, thin) {
     .Call(`_autometric_cpp_rows_to_keep`, table, columns, thin)
 }

@@ -357,6 +357,45 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_host_identity
+Rcpp::List cpp_host_identity();
+RcppExport SEXP _autometric_cpp_host_identity() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_host_identity());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_find_process
+std::vector<double> cpp_find_process(int pid);
+RcppExport SEXP _autometric_cpp_find_process(SEXP pidSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type pid(pidSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_find_process(pid));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_nested_processes
+std::vector<double> cpp_nested_processes();
+RcppExport SEXP _autometric_cpp_nested_processes() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_nested_processes());
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_scheduler_job
+void core_scheduler_job(SEXP reply, SEXP names, SEXP values);
+RcppExport SEXP _autometric_core_scheduler_job(SEXP replySEXP, SEXP namesSEXP, SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type names(namesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    core_scheduler_job(reply, names, values);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_rows_to_keep
 Rcpp::LogicalVector cpp_rows_to_keep(const std::string& table, const Rcpp::List& columns, double thin);
 RcppExport SEXP _autometric_cpp_rows_to_keep(SEXP tableSEXP, SEXP columnsSEXP, SEXP thinSEXP) {
@@ -416,6 +455,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_cpp_process_age", (DL_FUNC) &_autometric_cpp_process_age, 1},
     {"_autometric_cpp_host", (DL_FUNC) &_autometric_cpp_host, 0},
     {"_autometric_cpp_phase_totals", (DL_FUNC) &_autometric_cpp_phase_totals, 0},
+    {"_autometric_cpp_host_identity", (DL_FUNC) &_autometric_cpp_host_identity, 0},
+    {"_autometric_cpp_find_process", (DL_FUNC) &_autometric_cpp_find_process, 1},
+    {"_autometric_cpp_nested_processes", (DL_FUNC) &_autometric_cpp_nested_processes, 0},
+    {"_autometric_core_scheduler_job", (DL_FUNC) &_autometric_core_scheduler_job, 3},
     {"_autometric_cpp_rows_to_keep", (DL_FUNC) &_autometric_cpp_rows_to_keep, 3},
     {"_autometric_cpp_find_ticks", (DL_FUNC) &_autometric_cpp_find_ticks, 1},
     {NULL, NULL, 0}

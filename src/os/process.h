@@ -20,10 +20,17 @@ enum class ProcessState {
   gone,        // Has exited, or its id now belongs to another process.
 };
 
+inline bool is_readable(ProcessState state) {
+  return state == ProcessState::alive || state == ProcessState::zombie;
+}
+
 // Cheap enough for every tick and every phase change.
 struct Memory {
   Metric resident_bytes;
   Metric virtual_bytes;
+
+  // The part of resident memory that is files or shared memory.
+  Metric mapped_bytes = std::nullopt;
 };
 
 struct Detail {
@@ -31,6 +38,8 @@ struct Detail {
   Metric swap_bytes;
   Metric threads;
   Metric major_faults;
+  Metric file_bytes;           // Resident pages of mapped files.
+  Metric shared_memory_bytes;  // Resident pages of /dev/shm and the like.
 };
 
 // Bytes moved to and from storage. They include children that have been waited
@@ -45,14 +54,29 @@ struct ProcessInfo {
   bool forked = false;  // Has not run another program since its fork.
   Metric age_ns;
   Metric reaped_cpu_ns;  // Of the descendants that it has waited for.
+  Metric threads;
+  std::optional<bool> is_runnable;  // Its main thread has a CPU or wants one.
+
+  // A page for each minor fault so far. A fork's writes to inherited pages show
+  // here, and not in its resident memory.
+  Metric faulted_bytes;
   Memory memory;
   std::array<char, 64> command{};  // The program's name, ending in a NUL.
 };
 
+// Proportional set sizes (PSS) divide each page among the processes that map
+// it.
 struct Sharing {
-  std::int64_t proportional_bytes = 0;   // Each page divided among its users.
-  std::int64_t exclusive_bytes = 0;      // Pages that no other process maps.
-  Metric resident_bytes = std::nullopt;  // In the same reading, if it tells.
+  std::int64_t anonymous_bytes = 0;  // Resident, as the heap and stacks are.
+  std::int64_t anonymous_pss_bytes = 0;
+  std::int64_t anonymous_private_bytes = 0;  // At least; no other maps these.
+  std::int64_t mapped_bytes = 0;             // Files and shared memory.
+  std::int64_t mapped_pss_bytes = 0;
+};
+
+struct ThreadActivity {
+  Metric runnable;     // Threads that are running or waiting for a CPU now.
+  Metric runnable_ns;  // The time that the live threads have spent so.
 };
 
 // How much a Process may keep open. Descriptors are the job's to use, so only
@@ -79,38 +103,58 @@ class Process {
   void close();
   Pid pid() const { return pid_; }
 
+  // With the id, it names the process until the next boot. Its unit is the
+  // system's own, and it fits a double.
+  std::int64_t start_time() const { return start_; }
+
   // As exact as the system allows. It does not check the start time, so trust
   // it only beside another reading.
   Metric cpu_ns();
+
+  // Only for the calling process: the CPU time of the thread that opened this
+  // object, as of the last cpu_ns(), and that of the children waited for.
+  Metric main_thread_cpu_ns() const;
+  Metric reaped_cpu_ns() const;
 
   // The kernel's high-water mark of resident memory since the program began.
   // Cheap for the calling process.
   Metric peak_bytes();
 
+  // Lowers that mark to the memory now resident, for everybody who reads it.
+  // False where the system does not allow that.
+  bool reset_peak();
+
   ProcessState read(Memory& memory);
-  ProcessState read(ProcessInfo& lineage);
+  ProcessState read(ProcessInfo& info);
   Detail detail();
-  IoCounters traffic();
+  IoCounters io_counters();
 
   // Costs time in proportion to resident memory.
   std::optional<Sharing> sharing();
 
+  // Costs time in proportion to the threads. The calling thread is left out.
+  ThreadActivity thread_activity();
+
  private:
+#ifdef AUTOMETRIC_LINUX
+  Detail read_status();
+#endif
+
   void swap(Process& other) noexcept {
     std::swap(pid_, other.pid_);
     std::swap(root_, other.root_);
     std::swap(start_, other.start_);
     std::swap(handles_, other.handles_);
-    std::swap(notes_, other.notes_);
+    std::swap(slots_, other.slots_);
   }
 
-  // Each system gives the slots its own meaning. They are inline, not behind a
-  // pointer, because the sampling thread opens processes.
+  // Each system gives the slots its own meaning. They are inline because the
+  // sampling thread, which must not allocate, opens processes.
   Pid pid_ = 0;
   const char* root_ = "";
   std::int64_t start_ = 0;
   std::array<Handle, 4> handles_{no_handle, no_handle, no_handle, no_handle};
-  std::array<std::int64_t, 6> notes_{};
+  std::array<std::int64_t, 12> slots_{};
 };
 
 class ChildFinder {
@@ -128,7 +172,7 @@ class ChildFinder {
   bool begin();
 
   // Stores up to `capacity` ids of children, started by any thread of `parent`,
-  // and returns how many. Callers confirm each through its Lineage.
+  // and returns how many. Callers confirm each through its ProcessInfo.
   std::size_t children(Pid parent, Pid* found, std::size_t capacity);
 
  private:
@@ -138,7 +182,7 @@ class ChildFinder {
 
 // Finds descendants of the calling process whose parent exited before they were
 // seen, as with `command &`: the members of its process group that were started
-// with `marker` ("NAME=value") in their environment. Only Linux lets us look.
+// with `marker` ("NAME=value") in their environment. Only Linux can tell.
 #ifdef AUTOMETRIC_LINUX
 std::size_t find_orphans(std::string_view marker, Pid* found,
                          std::size_t capacity);

@@ -16,13 +16,15 @@ struct Limits {
   Metric node_memory_bytes;
   Metric millicores;          // After affinity and quota.
   Metric group_memory_bytes;  // The tightest limit among enclosing groups.
+  Metric high_bytes;          // Above it a group is slowed down, not killed.
   const char* group_kind = "cgroup";
   Metric virtual_bytes;
 };
 
 class ResourceLimits {
  public:
-  // `root` is put before /proc and /sys.
+  // `root` is put before /proc and /sys. A fork begins with the limits that its
+  // parent found. Only one thread of a process may construct these.
   ResourceLimits(Pid pid, const std::string& root);
   ~ResourceLimits();
   ResourceLimits(const ResourceLimits&) = delete;
@@ -30,12 +32,22 @@ class ResourceLimits {
 
   const Limits& limits() const { return limits_; }
 
+  // Reads the limits on memory again: they can change while a job runs, and a
+  // process can be moved to another group.
+  void refresh();
+
   // Use by the group whose limit binds, without cache that can be reclaimed.
   // Nothing when no group has a limit.
   Metric group_memory_bytes();
 
   // Processes of the innermost group that the kernel has killed for memory.
   Metric oom_kills();
+
+  // What the node can hand out without swapping.
+  Metric node_available_bytes();
+
+  // The kernel's kills for memory since the boot, in any group.
+  Metric node_oom_kills();
 
  private:
   struct State;

@@ -17,16 +17,18 @@ class ChildReporter {
  public:
   ChildReporter(LogWriter& writer, std::int64_t cores);
 
-  // Every member gets a record when first seen. After that they take turns, and
-  // in a large tree those that have been idle wait a minute. Locks the journal.
-  void report(std::vector<Descendant>& members, std::int64_t now_ns);
+  // Every descendant gets a record when first seen. After that they take turns,
+  // and in a large tree those that have been idle wait a minute. One that has
+  // exited gets a last record. Locks the writer.
+  void report(ProcessTree& tree, std::int64_t now_ns);
 
  private:
-  void write(Descendant& member);
+  void write(ChildReading& child, bool has_exited);
 
   LogWriter& writer_;
   std::int64_t cores_;
   TokenBucket allowance_;
+  TokenBucket exit_allowance_;
   std::size_t next_ = 0;
 };
 

@@ -1,84 +1,94 @@
 #include "recorder/process_tree.h"
 
+#include <limits>
+#include <utility>
+
 #include "os/self.h"
+#include "recorder/cpu_meter.h"
 
 namespace autometric {
 namespace {
 
-// Nanoseconds of CPU time a second: 1% and 0.5% of a core.
-constexpr double counting_rate = 0.01 * second_ns;
-constexpr double counting_burst = 50 * millisecond_ns;
-constexpr double weighing_rate = 0.005 * second_ns;
-constexpr double weighing_burst = 5 * millisecond_ns;
+// Budgets, in nanoseconds of CPU time: so many a second, and so many at once.
+constexpr double update_rate = 0.01 * second_ns;
+constexpr double update_burst = 50 * millisecond_ns;
+constexpr double threads_rate = 0.002 * second_ns;
+constexpr double threads_burst = 20 * millisecond_ns;
+constexpr double pss_rate = 0.0025 * second_ns;
+constexpr double routine_pss_burst = 5 * millisecond_ns;
+constexpr double urgent_pss_burst = 300 * millisecond_ns;
+constexpr std::int64_t routine_pss_gap_ns = 240 * millisecond_ns;
 
-// Linux takes 7 ms for each GB; later rounds go by the last one.
-constexpr double usual_weighing_ns_per_byte = 0.007;
+// Linux takes 7 ms for each GB; later readings go by the last one.
+constexpr double usual_pss_ns_per_byte = 0.007;
 
 // A process needs CPU time to start a child or to touch memory, so one that has
-// had none for this many counts is read only in a thorough count. It is more
+// had none for this many updates is read only in a thorough one. It is more
 // than one because the kernel books a running process's time late.
-constexpr int quiet_after = 3;
+constexpr int idle_after = 3;
 constexpr std::int64_t thorough_every_ns = 10 * second_ns;
 
-// Charges the calling thread's CPU time to a budget.
-class Meter {
- public:
-  explicit Meter(TokenBucket& budget) : budget_(budget) {}
-  ~Meter() { budget_.spend(used_ns()); }
-  Meter(const Meter&) = delete;
-  Meter& operator=(const Meter&) = delete;
-
-  double used_ns() const {
-    return static_cast<double>(
-        increase(before_ns_, os::thread_cpu_ns()).value_or(0));
-  }
-
- private:
-  TokenBucket& budget_;
-  Metric before_ns_ = os::thread_cpu_ns();
-};
+// Between ticks, children are read at a twentieth of the time since the last
+// one came or went, so that about that share of a program's time can be missed.
+constexpr std::int64_t shortest_update_gap_ns = 15 * millisecond_ns;
+constexpr std::int64_t longest_update_gap_ns = 500 * millisecond_ns;
+constexpr std::size_t max_exited = 512;
 
 // False if the system does not tell.
-bool read_traffic(os::Process& process, Counters& counters) {
-  const os::IoCounters traffic = process.traffic();
-  counters.read_bytes = traffic.read_bytes.value_or(counters.read_bytes);
-  counters.write_bytes = traffic.write_bytes.value_or(counters.write_bytes);
-  return traffic.read_bytes.has_value();
+bool read_io(os::Process& process, Counters& counters) {
+  const os::IoCounters io = process.io_counters();
+  counters.read_bytes = io.read_bytes.value_or(counters.read_bytes);
+  counters.write_bytes = io.write_bytes.value_or(counters.write_bytes);
+  return io.read_bytes.has_value();
 }
 
-int next_quiet_count(int count, bool is_idle) {
-  return is_idle ? std::min(count + 1, quiet_after) : 0;
+int next_idle_count(int count, bool is_idle) {
+  return is_idle ? std::min(count + 1, idle_after) : 0;
 }
 
-// Gives the part of its proportional memory that is not its own.
-std::int64_t apply(const os::Sharing& sharing, Footprint& footprint) {
-  footprint.resize(sharing.resident_bytes.value_or(footprint.resident_bytes));
-  footprint.shared_bytes = std::max<std::int64_t>(
-      0, footprint.resident_bytes - sharing.exclusive_bytes);
-  return sharing.proportional_bytes - sharing.exclusive_bytes;
+// Between vfork() and exec a child runs in its parent's address space, and so
+// seems to own all of those pages without having touched any.
+bool borrows_memory(const Descendant& child, const os::Sharing& sharing) {
+  constexpr std::int64_t few_faults_bytes = std::int64_t{32} * 4096;
+  return child.last.info.forked &&
+         child.last.info.faulted_bytes < few_faults_bytes &&
+         sharing.anonymous_private_bytes > sharing.anonymous_bytes / 2;
 }
 
 }  // namespace
 
-ProcessTree::ProcessTree(std::vector<WatchedProcess>& subjects,
+ProcessTree::ProcessTree(std::vector<WatchedProcess>& watched,
                          const Options& options)
-    : subjects_(subjects),
+    : watched_(watched),
       main_(main_index(options.watched)),
       self_(os::own_pid()),
       launched_(options.launched),
       // A fork shares its marker with its parent and its siblings.
-      marker_(subjects[main_].pid() == self_ && !os::is_fork() ? options.marker
-                                                               : ""),
-      weighing_ns_per_byte_(usual_weighing_ns_per_byte),
-      counting_(counting_rate, counting_burst),
-      weighing_(weighing_rate, weighing_burst),
-      heads_(subjects.size()),
-      found_(max_members) {
-  members_.reserve(max_members);
-  pids_.reserve(subjects.size() + max_members);
-  for (const WatchedProcess& subject : subjects) pids_.push_back(subject.pid());
+      marker_(!options.marker.empty() && watched[main_].pid() == self_ &&
+                      !os::is_fork()
+                  ? options.marker
+                  : ""),
+      started_ns_(os::steady_ns()),
+      updated_ns_(started_ns_),
+      changed_ns_(updated_ns_),
+      active_ns_(updated_ns_),
+      pss_ns_per_byte_(usual_pss_ns_per_byte),
+      update_budget_(update_rate, update_burst),
+      threads_budget_(threads_rate, threads_burst),
+      routine_pss_budget_(pss_rate, routine_pss_burst),
+      urgent_pss_budget_(pss_rate, urgent_pss_burst),
+      roots_(watched.size()),
+      found_(max_descendants) {
+  descendants_.reserve(max_descendants);
+  exited_.reserve(max_exited);
+  pids_.reserve(watched.size() + max_descendants);
+  for (const WatchedProcess& process : watched) pids_.push_back(process.pid());
   std::sort(pids_.begin(), pids_.end());
-  for (std::size_t i = 0; i < heads_.size(); ++i) read_head(i, Effort::full);
+  for (std::size_t i = 0; i < roots_.size(); ++i) {
+    roots_[i].busy =
+        BusyThreads(updated_ns_, watched[i].total_cpu_ns().value_or(0));
+    read_root(i, Effort::full);
+  }
   search();
   add_up(true);
 }
@@ -89,88 +99,150 @@ bool ProcessTree::knows(os::Pid pid) const {
 
 // The usual case, which takes one system call to confirm.
 bool ProcessTree::is_alone() {
-  return members_.empty() && subjects_.size() == 1 &&
-         subjects_[0].pid() == self_ &&
+  return descendants_.empty() && watched_.size() == 1 &&
+         watched_[0].pid() == self_ &&
          !os::ChildFinder::self_may_have_children();
 }
 
-void ProcessTree::count(std::int64_t now_ns, Effort effort) {
-  if (effort == Effort::quick && is_alone()) return;
-  if (!counting_.allows(now_ns, 0) && effort != Effort::required) return;
-  const Meter meter(counting_);
+void ProcessTree::update(std::int64_t now_ns, Effort effort) {
+  updated_ns_ = now_ns;
+  if (effort == Effort::quick && is_alone()) return count_busy_threads(0, {});
+  if (!update_budget_.allows(now_ns, 0) && effort != Effort::required) return;
+  const CpuMeter meter(update_budget_);
   if (now_ns - thorough_ns_ >= thorough_every_ns) {
     thorough_ns_ = now_ns;
-    for (Head& head : heads_) head.quiet_counts = 0;
-    for (Descendant& member : members_) member.quiet_counts = 0;
+    for (Root& root : roots_) root.idle_updates = 0;
+    for (Descendant& child : descendants_) child.idle_updates = 0;
   }
   // Parents are read before their children, so that a child that is reaped
   // meanwhile is not counted twice.
-  for (std::size_t i = 0; i < heads_.size(); ++i) read_head(i, effort);
-  for (Descendant& member : members_) read_member(member);
+  for (std::size_t i = 0; i < roots_.size(); ++i) read_root(i, effort);
+  for (Descendant& child : descendants_) read_descendant(child);
   remove_exited();
   search();
   add_up();
-}
-
-void ProcessTree::read_head(std::size_t index, Effort effort) {
-  WatchedProcess& subject = subjects_[index];
-  Head& head = heads_[index];
-  TreeTotals& family = head.family;
-  const Metric cpu_ns = subject.cpu_ns();
-  head.quiet_counts =
-      next_quiet_count(head.quiet_counts, cpu_ns == head.searched_cpu_ns);
-  head.searched_cpu_ns = cpu_ns;
-  if (!subject.is_open() || (cpu_ns && cpu_ns == head.cpu_ns)) return;
-  if (effort == Effort::quick && family.members() == 0) return;
-  os::ProcessInfo lineage;
-  const os::ProcessState life = subject.process().read(lineage);
-  if (life == os::ProcessState::gone || life == os::ProcessState::unreadable)
-    return;
-  head.cpu_ns = cpu_ns;
-  if (lineage.reaped_cpu_ns > family.head.reaped_cpu_ns) {
-    family.head.reaped_cpu_ns = *lineage.reaped_cpu_ns;
-    may_have_orphans_ = true;
+  if (launched_ || !descendants_.empty()) {
+    update_cost_ns_ = static_cast<std::int64_t>(meter.used_ns());
   }
-  if (read_traffic(subject.process(), family.head)) family.knows_traffic = true;
 }
 
-void ProcessTree::read_member(Descendant& member) {
-  const Metric cpu_ns = member.process.cpu_ns();
-  member.counted_ns = os::steady_ns();
-  member.quiet_counts =
-      next_quiet_count(member.quiet_counts, cpu_ns == member.counters.cpu_ns);
-  if (member.quiet_counts == quiet_after) return;
-  const bool was_forked = member.lineage.forked;
-  const os::ProcessState life = member.process.read(member.lineage);
-  if (life == os::ProcessState::unreadable) return;
-  member.life = life;
-  if (life == os::ProcessState::gone) return;
-  Counters& counters = member.counters;
-  counters.cpu_ns = std::max(counters.cpu_ns, cpu_ns.value_or(0));
-  counters.reaped_cpu_ns = member.lineage.reaped_cpu_ns.value_or(0);
-  if (member.quiet_counts == 0) read_traffic(member.process, counters);
-  member.footprint.resize(member.lineage.memory.resident_bytes.value_or(0));
-  if (was_forked && !member.lineage.forked) member.footprint.shared_bytes = 0;
+std::int64_t ProcessTree::next_update_ns() const {
+  // A command that has just been launched may be about to start its programs.
+  const bool is_expected = launched_ || !descendants_.empty();
+  if (!is_expected) return std::numeric_limits<std::int64_t>::max();
+  const std::int64_t by_change =
+      std::clamp((updated_ns_ - changed_ns_) / 20, shortest_update_gap_ns,
+                 longest_update_gap_ns);
+  const std::int64_t by_idleness = (updated_ns_ - active_ns_) / 2;
+  // At most a third of the budget, once the first second is over.
+  const std::int64_t by_cost =
+      update_cost_ns_ * (updated_ns_ - started_ns_ < second_ns ? 30 : 300);
+  return updated_ns_ + std::max({by_change, by_idleness, by_cost});
+}
+
+void ProcessTree::read_root(std::size_t index, Effort effort) {
+  WatchedProcess& watched = watched_[index];
+  Root& root = roots_[index];
+  TreeTotals& totals = root.totals;
+  const Metric cpu_ns = watched.cpu_ns();
+  root.idle_updates =
+      next_idle_count(root.idle_updates, cpu_ns == root.searched_cpu_ns);
+  root.searched_cpu_ns = cpu_ns;
+  const bool has_children = totals.descendants() > 0;
+  os::ProcessInfo info;
+  if (watched.is_open() && (!cpu_ns || cpu_ns != root.cpu_ns) &&
+      (effort != Effort::quick || has_children)) {
+    if (!has_children) info.reaped_cpu_ns = watched.process().reaped_cpu_ns();
+    if (info.reaped_cpu_ns || os::is_readable(watched.process().read(info))) {
+      root.cpu_ns = cpu_ns;
+      if (info.reaped_cpu_ns > totals.root.reaped_cpu_ns) {
+        totals.root.reaped_cpu_ns = *info.reaped_cpu_ns;
+        may_have_orphans_ = true;
+      }
+      totals.root_memory.note_faults(info.faulted_bytes);
+      if (read_io(watched.process(), totals.root)) totals.knows_io = true;
+    }
+  }
+  count_busy_threads(index, info);
+}
+
+void ProcessTree::count_busy_threads(std::size_t index,
+                                     const os::ProcessInfo& info) {
+  WatchedProcess& watched = watched_[index];
+  Root& root = roots_[index];
+  const Metric cpu_ns = watched.total_cpu_ns();
+  if (!cpu_ns) return;
+  root.busy.update(watched.process(), info, watched.read_at_ns(), *cpu_ns,
+                   threads_budget_);
+  root.totals.root_busy_threads =
+      watched.has_exited() ? Metric(0) : root.busy.count();
+}
+
+void ProcessTree::read_descendant(Descendant& child) {
+  ChildReading& last = child.last;
+  os::ProcessInfo& info = last.info;
+  Counters& counters = child.counters;
+  const Metric cpu_ns = child.process.cpu_ns();
+  const std::int64_t now_ns = os::steady_ns();
+  const bool has_run = cpu_ns != counters.cpu_ns;
+  if (has_run) active_ns_ = now_ns;
+  child.idle_updates =
+      next_idle_count(child.idle_updates, !has_run && info.is_runnable != true);
+  if (child.idle_updates < idle_after) {
+    const bool was_forked = info.forked;
+    const Metric faulted_before = info.faulted_bytes;
+    os::ProcessInfo fresh;
+    const os::ProcessState state = child.process.read(fresh);
+    if (state == os::ProcessState::unreadable) return;
+    child.state = state;
+    if (state == os::ProcessState::gone) return;
+    info = fresh;
+    last.cpu_ns = counters.cpu_ns =
+        std::max(counters.cpu_ns, cpu_ns.value_or(0));
+    counters.reaped_cpu_ns = info.reaped_cpu_ns.value_or(0);
+    if (has_run) read_io(child.process, counters);
+    child.memory.update(info.memory);
+    child.memory.note_faults(info.faulted_bytes);
+    if (was_forked && !info.forked) {
+      child.memory.share_nothing();
+      last.peak_bytes.reset();
+    }
+    // A peak cannot rise without a page fault.
+    if (!info.faulted_bytes || info.faulted_bytes != faulted_before) {
+      last.peak_bytes = larger(last.peak_bytes, child.process.peak_bytes());
+    }
+    if (info.memory.resident_bytes) {
+      last.resident_bytes = info.memory.resident_bytes;
+      last.peak_bytes = larger(last.peak_bytes, last.resident_bytes);
+    }
+  }
+  if (last.at_ns == 0)
+    child.busy = BusyThreads(now_ns - info.age_ns.value_or(0), 0);
+  last.at_ns = now_ns;
+  child.busy.update(child.process, info, now_ns, counters.cpu_ns,
+                    threads_budget_);
 }
 
 void ProcessTree::remove_exited() {
-  const auto is_gone = [](const Descendant& member) {
-    return member.life == os::ProcessState::gone;
+  const auto is_gone = [](const Descendant& child) {
+    return child.state == os::ProcessState::gone;
   };
-  // All first, since a parent may have gone in the same count as its child.
-  for (const Descendant& member : members_) {
-    if (!is_gone(member)) continue;
-    heads_[member.family].family.bury(
-        member.counters,
-        member.lineage.reaped_cpu_ns && knows(member.lineage.parent));
+  // All first, since a parent may have gone in the same update as its child.
+  for (const Descendant& child : descendants_) {
+    if (!is_gone(child)) continue;
+    const os::ProcessInfo& info = child.last.info;
+    roots_[child.root].totals.add_exited(
+        child.counters, info.reaped_cpu_ns && knows(info.parent));
+    if (exited_.size() < max_exited) exited_.push_back(child.last);
+    changed_ns_ = updated_ns_;
   }
-  for (const Descendant& member : members_) {
-    if (!is_gone(member)) continue;
-    pids_.erase(
-        std::lower_bound(pids_.begin(), pids_.end(), member.process.pid()));
+  for (const Descendant& child : descendants_) {
+    if (!is_gone(child)) continue;
+    pids_.erase(std::lower_bound(pids_.begin(), pids_.end(), child.last.pid));
   }
-  members_.erase(std::remove_if(members_.begin(), members_.end(), is_gone),
-                 members_.end());
+  descendants_.erase(
+      std::remove_if(descendants_.begin(), descendants_.end(), is_gone),
+      descendants_.end());
 }
 
 void ProcessTree::search() {
@@ -181,105 +253,161 @@ void ProcessTree::search() {
   }
   may_have_orphans_ = false;
   if (is_alone() || !finder_.begin()) return;
-  for (std::size_t i = 0; i < heads_.size(); ++i) {
-    const WatchedProcess& subject = subjects_[i];
-    if (subject.has_exited() || heads_[i].quiet_counts == quiet_after) continue;
-    adopt_children(subject.pid(), i,
-                   subject.memory().resident_bytes.value_or(0));
+  for (std::size_t i = 0; i < roots_.size(); ++i) {
+    const WatchedProcess& watched = watched_[i];
+    if (watched.has_exited() || roots_[i].idle_updates == idle_after) continue;
+    adopt_children(watched.pid(), i, totals(i).root_memory.anonymous_bytes());
   }
   if (launched_) adopt_children(self_, main_, 0);
   // The list grows as it is walked, but never moves.
-  for (std::size_t i = 0; i < members_.size(); ++i) {
-    const Descendant& member = members_[i];
-    if (member.quiet_counts == quiet_after) continue;
-    adopt_children(member.process.pid(), member.family,
-                   member.footprint.resident_bytes);
+  for (std::size_t i = 0; i < descendants_.size(); ++i) {
+    const Descendant& child = descendants_[i];
+    if (child.idle_updates == idle_after) continue;
+    adopt_children(child.last.pid, child.root, child.memory.anonymous_bytes());
   }
 }
 
-void ProcessTree::adopt_children(os::Pid parent, std::size_t family,
+void ProcessTree::adopt_children(os::Pid parent, std::size_t root,
                                  std::int64_t parent_bytes) {
   const std::size_t count =
       finder_.children(parent, found_.data(), found_.size());
   for (std::size_t i = 0; i < count; ++i) {
-    adopt(found_[i], parent, family, parent_bytes);
+    adopt(found_[i], parent, root, parent_bytes);
   }
 }
 
-void ProcessTree::adopt(os::Pid pid, Metric parent, std::size_t family,
+void ProcessTree::adopt(os::Pid pid, Metric parent, std::size_t root,
                         std::int64_t parent_bytes) {
-  if (members_.size() == max_members || knows(pid)) return;
-  Descendant member;
-  member.family = family;
-  const os::ProcessState life = member.process.open(pid, os::Keep::nothing);
-  if (life == os::ProcessState::gone || life == os::ProcessState::unreadable)
-    return;
-  read_member(member);
-  if (member.life == os::ProcessState::gone) return;
-  if (parent && parent != member.lineage.parent) return;
-  // A fork is born with all of its parent's pages, shared.
-  if (member.lineage.forked) {
-    member.footprint.shared_bytes =
-        std::min(member.footprint.resident_bytes, parent_bytes);
+  if (descendants_.size() == max_descendants || knows(pid)) return;
+  Descendant child;
+  child.root = root;
+  child.last.pid = pid;
+  if (!os::is_readable(child.process.open(pid, os::Keep::nothing))) return;
+  read_descendant(child);
+  const os::ProcessInfo& info = child.last.info;
+  if (child.state == os::ProcessState::gone) return;
+  if (parent && parent != info.parent) return;
+  if (info.forked) {
+    child.memory.inherit(parent_bytes, info.faulted_bytes.has_value());
   }
   pids_.insert(std::lower_bound(pids_.begin(), pids_.end(), pid), pid);
-  members_.push_back(std::move(member));
+  descendants_.push_back(std::move(child));
+  changed_ns_ = updated_ns_;
 }
 
 void ProcessTree::add_up(bool is_first) {
-  for (Head& head : heads_) head.family.begin_count();
-  for (const Descendant& member : members_) {
-    heads_[member.family].family.count(member.counters, member.footprint);
+  for (Root& root : roots_) root.totals.begin_sum();
+  for (const Descendant& child : descendants_) {
+    const bool is_alive = child.state == os::ProcessState::alive;
+    roots_[child.root].totals.add(child.counters, child.memory,
+                                  is_alive ? child.busy.count() : 0);
   }
-  for (std::size_t i = 0; i < heads_.size(); ++i) {
-    if (is_first && !subjects_[i].from_birth()) heads_[i].family.start_here();
-    heads_[i].family.end_count();
+  for (std::size_t i = 0; i < roots_.size(); ++i) {
+    if (is_first && !watched_[i].from_birth()) roots_[i].totals.start_here();
+    roots_[i].totals.end_sum();
   }
 }
 
-const TreeTotals& ProcessTree::family(std::size_t subject) {
-  TreeTotals& family = heads_[subject].family;
-  family.head_footprint.resize(
-      subjects_[subject].memory().resident_bytes.value_or(0));
-  return family;
+const TreeTotals& ProcessTree::totals(std::size_t index) {
+  TreeTotals& totals = roots_[index].totals;
+  totals.root_memory.update(watched_[index].memory());
+  return totals;
+}
+
+// Readings are routine as long as they are cheap. A second budget is kept for
+// when the total may be well off: half of it while memory still moves, and the
+// rest for when it has settled, which is the reading that gives the peak.
+TokenBucket* ProcessTree::budget_for_pss(std::int64_t now_ns) {
+  std::int64_t total = 0;
+  std::int64_t uncertain = 0;
+  for (std::size_t i = 0; i < roots_.size(); ++i) {
+    if (totals(i).descendants() == 0) continue;
+    total += totals(i).memory_bytes();
+    uncertain += totals(i).uncertain_bytes();
+  }
+  const std::int64_t growth =
+      uncertain - std::exchange(uncertain_bytes_, uncertain);
+  if (now_ns - pss_read_ns_ >= routine_pss_gap_ns &&
+      routine_pss_budget_.allows(now_ns, 0)) {
+    return &routine_pss_budget_;
+  }
+  constexpr std::int64_t least_bytes = 8 << 20;
+  const bool has_settled = growth < total / 100;
+  const bool is_urgent =
+      uncertain > std::max(least_bytes, total / (has_settled ? 20 : 6)) &&
+      urgent_pss_budget_.allows(now_ns, has_settled ? 0 : urgent_pss_burst / 2);
+  return is_urgent ? &urgent_pss_budget_ : nullptr;
 }
 
 bool ProcessTree::read_pss(std::int64_t now_ns, Metric patience_ns,
                            const std::atomic<bool>& stopping) {
-  if (members_.empty() || !weighing_.allows(now_ns, 0)) return false;
+  if (descendants_.empty()) return false;
+  TokenBucket* const budget = budget_for_pss(now_ns);
+  if (budget == nullptr) return false;
   double bytes = 1;
-  for (const Descendant& member : members_) {
-    bytes += static_cast<double>(member.footprint.resident_bytes);
+  for (const Descendant& child : descendants_) {
+    bytes += static_cast<double>(child.memory.resident_bytes());
   }
-  for (std::size_t i = 0; i < heads_.size(); ++i) {
-    if (family(i).members() == 0) continue;
-    bytes += static_cast<double>(family(i).head_footprint.resident_bytes);
+  for (const Root& root : roots_) {
+    if (root.totals.descendants() == 0) continue;
+    bytes += static_cast<double>(root.totals.root_memory.resident_bytes());
   }
   if (patience_ns &&
-      bytes * weighing_ns_per_byte_ > static_cast<double>(*patience_ns)) {
+      bytes * pss_ns_per_byte_ > static_cast<double>(*patience_ns)) {
     return false;
   }
 
-  // Shares add up only if all are read at one time.
-  const Meter meter(weighing_);
-  for (Head& head : heads_) head.weighed_bytes = 0;
-  for (std::size_t i = 0; i < heads_.size() && !stopping; ++i) {
-    if (heads_[i].family.members() == 0 || subjects_[i].has_exited()) continue;
-    Footprint& footprint = heads_[i].family.head_footprint;
-    const std::optional<os::Sharing> sharing = subjects_[i].process().sharing();
-    if (!sharing) footprint.shared_bytes = 0;
-    if (sharing) heads_[i].weighed_bytes += apply(*sharing, footprint);
+  const CpuMeter meter(*budget);
+  for (std::size_t i = 0; i < roots_.size() && !stopping; ++i) {
+    const bool is_needed =
+        roots_[i].totals.descendants() > 0 && !watched_[i].has_exited();
+    roots_[i].sharing =
+        is_needed ? watched_[i].process().sharing() : std::nullopt;
   }
-  for (Descendant& member : members_) {
-    if (stopping) break;
-    if (const auto sharing = member.process.sharing()) {
-      heads_[member.family].weighed_bytes += apply(*sharing, member.footprint);
-    }
+  for (Descendant& child : descendants_) {
+    if (!stopping) child.sharing = child.process.sharing();
   }
-  for (Head& head : heads_) head.family.shared_bytes = head.weighed_bytes;
-  weighing_ns_per_byte_ = meter.used_ns() / bytes;
-  add_up();
+  pss_read_ns_ = now_ns;
+  if (stopping) return true;
+  pss_ns_per_byte_ = meter.used_ns() / bytes;
+  if (!lost_a_sharer()) apply_sharing();
   return true;
+}
+
+// Shares add up only if all are of one moment. When a process exits after it
+// was read, those that are read later count its share again.
+bool ProcessTree::lost_a_sharer() {
+  for (Descendant& child : descendants_) {
+    if (!child.sharing) continue;
+    const os::Sharing& sharing = *child.sharing;
+    const std::int64_t share = sharing.anonymous_pss_bytes -
+                               sharing.anonymous_private_bytes +
+                               sharing.mapped_pss_bytes;
+    if (share < totals(child.root).memory_bytes() / 100) continue;
+    os::Memory memory;
+    child.process.read(memory);
+    const std::int64_t resident =
+        sharing.anonymous_bytes + sharing.mapped_bytes;
+    if (memory.resident_bytes < resident / 2) return true;
+  }
+  return false;
+}
+
+void ProcessTree::apply_sharing() {
+  for (Root& root : roots_) {
+    root.totals.forget_sharing();
+    root.totals.root_memory.share_nothing();
+    if (!root.sharing) continue;
+    root.totals.root_memory.apply(*root.sharing);
+    root.totals.add_sharing(*root.sharing);
+  }
+  for (Descendant& child : descendants_) {
+    if (!child.sharing || borrows_memory(child, *child.sharing)) continue;
+    child.memory.apply(*child.sharing);
+    roots_[child.root].totals.add_sharing(*child.sharing);
+  }
+  uncertain_bytes_ = 0;
+  add_up();
 }
 
 }  // namespace autometric

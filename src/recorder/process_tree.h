@@ -9,32 +9,43 @@
 #include <vector>
 
 #include "os/process.h"
+#include "recorder/busy_threads.h"
 #include "recorder/token_bucket.h"
 #include "recorder/tree_totals.h"
 #include "recorder/watched_process.h"
 
 namespace autometric {
 
-struct Descendant {
-  os::Process process;
-  std::size_t family = 0;
-  os::ProcessInfo lineage;
-  Counters counters;
-  Footprint footprint;
-  os::ProcessState life = os::ProcessState::alive;
-  int quiet_counts = 0;  // In a row, in which it used no CPU time.
-  std::int64_t counted_ns = 0;
+// What a child record says.
+struct ChildReading {
+  os::Pid pid = 0;
+  os::ProcessInfo info;
+  std::int64_t at_ns = 0;
+  std::int64_t cpu_ns = 0;
+  Metric resident_bytes;  // The last that was seen.
+  Metric peak_bytes;
 
-  // What its last child record said, and when; 0 before the first.
+  // What its last record said, and when; 0 before the first.
   std::int64_t reported_ns = 0;
   std::int64_t reported_cpu_ns = 0;
 };
 
-// Each process belongs to one family, that of the nearest watched ancestor.
+struct Descendant {
+  os::Process process;
+  std::size_t root = 0;  // The index of the nearest watched ancestor.
+  os::ProcessState state = os::ProcessState::alive;
+  ChildReading last;
+  Counters counters;
+  ProcessMemory memory;
+  BusyThreads busy;
+  std::optional<os::Sharing> sharing;
+  int idle_updates = 0;  // In a row, in which it used no CPU time.
+};
+
 // Only the constructor allocates.
 class ProcessTree {
  public:
-  static constexpr std::size_t max_members = 4096;
+  static constexpr std::size_t max_descendants = 4096;
 
   enum class Effort {
     quick,     // Leaves out watched processes that have no known descendants.
@@ -42,60 +53,87 @@ class ProcessTree {
     required,  // and this does not.
   };
 
-  // The subjects must outlive the tree.
-  ProcessTree(std::vector<WatchedProcess>& subjects, const Options& options);
+  // The watched processes must outlive the tree.
+  ProcessTree(std::vector<WatchedProcess>& watched, const Options& options);
 
-  // Finds new descendants and reads all. The subjects should be fresh.
-  void count(std::int64_t now_ns, Effort effort);
+  // Finds new descendants and reads all. Read the watched processes first.
+  void update(std::int64_t now_ns, Effort effort);
 
-  // Reads which pages are shared, if the budget allows and it should take no
-  // longer than `patience_ns`. Gives up as soon as `stopping` is set. False if
-  // it did not begin.
+  // When to update again, tick or not: a child's CPU time and peak can be read
+  // only while it lives.
+  std::int64_t next_update_ns() const;
+
+  // Reads which pages are shared, if that is due, the budget allows it and it
+  // should take no longer than `patience_ns`. Gives up as soon as `stopping` is
+  // set. False if it did not begin.
   bool read_pss(std::int64_t now_ns, Metric patience_ns,
                 const std::atomic<bool>& stopping);
 
-  // The totals of a subject's tree, with the subject's latest look.
-  const TreeTotals& family(std::size_t subject);
+  // The totals of a watched process's tree, with that process's last reading.
+  const TreeTotals& totals(std::size_t index);
 
-  std::vector<Descendant>& members() { return members_; }
+  std::vector<Descendant>& descendants() { return descendants_; }
 
-  // Of all watched processes and members, in order.
+  // The last readings of those that have exited, for the caller to clear.
+  std::vector<ChildReading>& exited() { return exited_; }
+
+  // Of all watched processes and descendants, in order.
   const std::vector<os::Pid>& pids() const { return pids_; }
 
+  // Until the sampler has the new names.
+  void count(std::int64_t now_ns, Effort effort) { update(now_ns, effort); }
+  const TreeTotals& family(std::size_t index) { return totals(index); }
+  ProcessTree& members() { return *this; }
+
  private:
-  struct Head {
-    TreeTotals family;
+  struct Root {
+    TreeTotals totals;
     Metric cpu_ns;  // At the last reading of its counters.
     Metric searched_cpu_ns;
-    int quiet_counts = 0;
-    std::int64_t weighed_bytes = 0;
+    int idle_updates = 0;
+    BusyThreads busy;
+    std::optional<os::Sharing> sharing;
   };
 
   bool knows(os::Pid pid) const;
   bool is_alone();
-  void read_head(std::size_t index, Effort effort);
-  void read_member(Descendant& member);
+  void read_root(std::size_t index, Effort effort);
+  void count_busy_threads(std::size_t index, const os::ProcessInfo& info);
+  void read_descendant(Descendant& child);
   void remove_exited();
   void search();
-  void adopt_children(os::Pid parent, std::size_t family,
+  void adopt_children(os::Pid parent, std::size_t root,
                       std::int64_t parent_bytes);
-  void adopt(os::Pid pid, Metric parent, std::size_t family,
+  void adopt(os::Pid pid, Metric parent, std::size_t root,
              std::int64_t parent_bytes);
   void add_up(bool is_first = false);
+  TokenBucket* budget_for_pss(std::int64_t now_ns);
+  bool lost_a_sharer();
+  void apply_sharing();
 
-  std::vector<WatchedProcess>& subjects_;
+  std::vector<WatchedProcess>& watched_;
   std::size_t main_;
   os::Pid self_;
   bool launched_;
   std::string marker_;
   bool may_have_orphans_ = true;
   std::int64_t thorough_ns_ = 0;
-  double weighing_ns_per_byte_;
-  TokenBucket counting_;
-  TokenBucket weighing_;
+  std::int64_t started_ns_;
+  std::int64_t updated_ns_;
+  std::int64_t changed_ns_;  // When a descendant last came or went.
+  std::int64_t active_ns_;   // When one last used CPU time.
+  std::int64_t update_cost_ns_ = 0;
+  std::int64_t pss_read_ns_ = 0;
+  std::int64_t uncertain_bytes_ = 0;
+  double pss_ns_per_byte_;
+  TokenBucket update_budget_;
+  TokenBucket threads_budget_;
+  TokenBucket routine_pss_budget_;
+  TokenBucket urgent_pss_budget_;
   os::ChildFinder finder_;
-  std::vector<Head> heads_;
-  std::vector<Descendant> members_;
+  std::vector<Root> roots_;
+  std::vector<Descendant> descendants_;
+  std::vector<ChildReading> exited_;
   std::vector<os::Pid> pids_;
   std::vector<os::Pid> found_;
 };

@@ -1,5 +1,6 @@
 #include "recorder/scheduler.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <limits>
@@ -35,11 +36,14 @@ Job slurm(const Environment& get) {
   job.array_task = get("SLURM_ARRAY_TASK_ID");
   job.cores =
       amount(either(get("SLURM_CPUS_PER_TASK"), get("SLURM_CPUS_ON_NODE")));
-  job.memory_bytes = amount(get("SLURM_MEM_PER_NODE"), mib);
+  const Metric per_node = amount(get("SLURM_MEM_PER_NODE"), mib);
   const Metric per_core = amount(get("SLURM_MEM_PER_CPU"), mib);
-  if (!job.memory_bytes && per_core) {
-    job.memory_bytes = amount(get("SLURM_CPUS_ON_NODE"), *per_core);
-  }
+  const std::string allocated =
+      either(get("SLURM_CPUS_ON_NODE"), get("SLURM_CPUS_PER_TASK"));
+  const Metric by_cores =
+      per_core ? amount(allocated, *per_core) : std::nullopt;
+  job.memory_bytes = std::max(per_node, by_cores);
+  job.other_memory_bytes = std::min(per_node, by_cores);
   // From SLURM 23.02 on.
   job.deadline_us = amount(get("SLURM_JOB_END_TIME"), second_us);
   const Metric start_us = amount(get("SLURM_JOB_START_TIME"), second_us);
@@ -54,7 +58,8 @@ Job pbs(const Environment& get) {
   job.id = get("PBS_JOBID");
   job.array_id = get("PBS_ARRAY_ID");
   job.array_task = either(get("PBS_ARRAY_INDEX"), get("PBS_ARRAYID"));
-  job.cores = amount(either(get("NCPUS"), get("PBS_NUM_PPN")));
+  job.cores =
+      amount(either(get("NCPUS"), either(get("PBS_NUM_PPN"), get("PBS_NP"))));
   job.time_limit_us = amount(get("PBS_WALLTIME"), second_us);
   return job;
 }
@@ -114,34 +119,17 @@ Job read_job(const Environment& environment) {
   return {};
 }
 
+// With every variable set, each scheduler's reader asks for all of its own.
 std::vector<const char*> scheduler_variables() {
-  return {"SLURM_JOB_ID",
-          "SLURM_JOBID",
-          "SLURM_ARRAY_JOB_ID",
-          "SLURM_ARRAY_TASK_ID",
-          "SLURM_CPUS_PER_TASK",
-          "SLURM_CPUS_ON_NODE",
-          "SLURM_MEM_PER_NODE",
-          "SLURM_MEM_PER_CPU",
-          "SLURM_JOB_START_TIME",
-          "SLURM_JOB_END_TIME",
-          "PBS_JOBID",
-          "PBS_ARRAY_ID",
-          "PBS_ARRAY_INDEX",
-          "PBS_ARRAYID",
-          "NCPUS",
-          "PBS_NUM_PPN",
-          "PBS_WALLTIME",
-          "LSB_JOBID",
-          "LSB_JOBINDEX",
-          "LSB_DJOB_NUMPROC",
-          "LSB_CG_MEMLIMIT",
-          "SGE_ROOT",
-          "JOB_ID",
-          "SGE_TASK_ID",
-          "NSLOTS",
-          "AWS_BATCH_JOB_ID",
-          "AWS_BATCH_JOB_ARRAY_INDEX"};
+  std::vector<const char*> names;
+  const Environment note_name = [&](const char* name) {
+    const auto is_same = [&](std::string_view other) { return other == name; };
+    if (std::none_of(names.begin(), names.end(), is_same))
+      names.push_back(name);
+    return "1";
+  };
+  for (const Scheduler& scheduler : schedulers) scheduler.read(note_name);
+  return names;
 }
 
 }  // namespace autometric

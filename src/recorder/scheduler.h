@@ -16,6 +16,10 @@ struct Job {
   std::string array_id;
   std::string array_task;
   os::Metric memory_bytes;
+
+  // A smaller request, where the variables state two: a SLURM job inherits the
+  // one of the job that submitted it if it asks in the other way.
+  os::Metric other_memory_bytes;
   os::Metric cores;
   os::Metric time_limit_us;
   os::Metric deadline_us;  // Since 1970.
@@ -26,7 +30,7 @@ using Environment = std::function<std::string(const char* name)>;
 
 Job read_job(const Environment& environment);
 
-// Every variable that read_job() may look at. No other is ever recorded.
+// Every variable that read_job() may read. No other is ever recorded.
 std::vector<const char*> scheduler_variables();
 
 }  // namespace autometric

@@ -1,39 +1,25 @@
 #include "recorder/start_record.h"
 
+#include "os/process_identity.h"
 #include "recorder/watched_process.h"
 
 namespace autometric {
+namespace {
 
-StartRecord make_start_record(const os::Limits& limits,
-                              const Environment& environment) {
-  StartRecord heading;
-  heading.limits = limits;
-  heading.job = read_job(environment);
-  const auto binds = [&](Metric bytes, const char* source) {
-    if (!bytes) return false;
-    if (heading.memory_limit_bytes && bytes > heading.memory_limit_bytes) {
-      return false;
-    }
-    heading.memory_limit_bytes = bytes;
-    heading.limit_source = source;
-    return true;
-  };
-  binds(limits.node_memory_bytes, "node");
-  // A site may allow somewhat more than was requested. Where a group's limit is
-  // far above the request, it is not the job's.
-  const Metric requested = heading.job.memory_bytes;
-  const bool is_enforced = requested && limits.group_memory_bytes &&
-                           *limits.group_memory_bytes / 2 < *requested;
-  if (!is_enforced) binds(requested, "scheduler");
-  heading.group_binds = binds(limits.group_memory_bytes, limits.group_kind);
-  return heading;
+Metric process_start_time(os::Pid pid) {
+  os::Process process;
+  const os::ProcessState state = process.open(pid, os::Keep::nothing);
+  return os::is_readable(state) ? Metric(process.start_time()) : std::nullopt;
 }
 
-void write_heading(RecordBuilder& record, const StartRecord& heading,
-                   const Options& options, const Snapshot& now) {
+}  // namespace
+
+void write_start_record(RecordBuilder& record, const LimitMonitor& monitor,
+                        std::string_view gpus, const Options& options,
+                        const Snapshot& now) {
   const Watched& main = options.watched[main_index(options.watched)];
-  const os::Limits& limits = heading.limits;
-  const Job& job = heading.job;
+  const os::Limits& limits = monitor.limits();
+  const Job& job = monitor.job();
   const bool is_fork = main.pid == os::own_pid() && os::is_fork();
   // Numbers come first: only text can be long enough to be left out.
   record.keyed_text("version", format::package_version)
@@ -46,14 +32,16 @@ void write_heading(RecordBuilder& record, const StartRecord& heading,
       .keyed("cores", limits.millicores)
       .keyed("cores_requested", job.cores)
       .keyed("node_cores", limits.node_cores)
-      .keyed("memory_limit", kib(heading.memory_limit_bytes))
-      .keyed_text("limit_source", heading.limit_source)
-      .keyed("memory_requested", kib(job.memory_bytes))
+      .keyed("memory_requested", kib(monitor.limit().requested_bytes))
       .keyed("node_memory", kib(limits.node_memory_bytes))
       .keyed("virtual_limit", kib(limits.virtual_bytes))
-      .keyed("cgroup_memory", kib(heading.group_bytes))
+      .keyed("cgroup_memory", kib(monitor.group_bytes()))
       .keyed("time_limit", job.time_limit_us)
       .keyed("deadline", job.deadline_us)
+      .keyed("process_start", process_start_time(main.pid))
+      .keyed("pid_namespace", os::own_pid_namespace());
+  monitor.write_limit(record);
+  record.keyed_text("boot", os::boot_id())
       .keyed_text("name", main.name)
       .keyed_text("host", limits.host)
       .keyed_text("scheduler", job.scheduler)
@@ -62,7 +50,27 @@ void write_heading(RecordBuilder& record, const StartRecord& heading,
       .keyed_text("array_task", job.array_task)
       .keyed_text("command", options.command)
       .keyed_text("message", options.message)
-      .keyed_text("gpus", heading.gpus);
+      .keyed_text("gpus", gpus);
+}
+
+// Until the sampler has a LimitMonitor.
+StartRecord make_start_record(const os::Limits& limits,
+                              const Environment& environment) {
+  StartRecord heading;
+  heading.limits = limits;
+  heading.job = read_job(environment);
+  const MemoryLimit limit = binding_limit(limits, heading.job);
+  heading.memory_limit_bytes = limit.bytes;
+  heading.limit_source = limit.source;
+  heading.group_binds = limit.group_binds;
+  return heading;
+}
+
+void write_heading(RecordBuilder& record, const StartRecord& heading,
+                   const Options& options, const Snapshot& now) {
+  const LimitMonitor monitor(options.watched[main_index(options.watched)].pid,
+                             options.root);
+  write_start_record(record, monitor, heading.gpus, options, now);
 }
 
 }  // namespace autometric

@@ -6,6 +6,7 @@
 
 #include "os/resource_limits.h"
 #include "os/self.h"
+#include "recorder/limit_monitor.h"
 #include "recorder/options.h"
 #include "recorder/phase_totals.h"
 #include "recorder/record_builder.h"
@@ -13,6 +14,11 @@
 
 namespace autometric {
 
+void write_start_record(RecordBuilder& record, const LimitMonitor& monitor,
+                        std::string_view gpus, const Options& options,
+                        const Snapshot& now);
+
+// Until the sampler has a LimitMonitor.
 struct StartRecord {
   os::Limits limits;
   Job job;

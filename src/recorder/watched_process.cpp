@@ -22,46 +22,45 @@ WatchedProcess::WatchedProcess(const Watched& watched, os::Keep keep,
       from_birth_(from_birth),
       is_self_(watched.pid == os::own_pid()),
       escaped_name_(Label(watched.name).escaped()) {
-  look(os::steady_ns(), true);
+  read(os::steady_ns(), true);
 }
 
 os::ProcessState WatchedProcess::open() {
-  const os::ProcessState life = process_.open(pid_, keep_);
-  is_open_ =
-      life == os::ProcessState::alive || life == os::ProcessState::zombie;
+  const os::ProcessState state = process_.open(pid_, keep_);
+  is_open_ = os::is_readable(state);
   if (!is_open_) {
     process_.close();
-    return life;
+    return state;
   }
   last_mark_ = {os::steady_ns(), process_.cpu_ns()};
   first_cpu_ns_ = from_birth_ ? 0 : last_mark_.cpu_ns;
-  first_faults_ = from_birth_ ? 0 : process_.detail().major_faults;
-  return life;
+  if (from_birth_) first_faults_ = 0;
+  return state;
 }
 
-void WatchedProcess::look(std::int64_t now_ns, bool in_detail) {
+void WatchedProcess::read(std::int64_t now_ns, bool in_detail) {
   if (is_finished_) return;
-  os::ProcessState life = is_open_ ? os::ProcessState::alive : open();
+  os::ProcessState state = is_open_ ? os::ProcessState::alive : open();
   const Metric resident_before = memory_.resident_bytes;
   memory_ = {};
   latest_.at_ns = now_ns;
   if (is_open_) {
     // The clock comes first: the reading after it shows whose it was.
     const Metric cpu_ns = process_.cpu_ns();
-    life = process_.read(memory_);
-    if (life != os::ProcessState::gone) {
+    state = process_.read(memory_);
+    if (state != os::ProcessState::gone) {
       detail_is_stale_ = detail_is_stale_ || cpu_ns != latest_.cpu_ns ||
                          memory_.resident_bytes != resident_before;
       latest_.cpu_ns = larger(latest_.cpu_ns, cpu_ns);
     }
   }
-  has_exited_ = has_exited_ || life == os::ProcessState::zombie ||
-                life == os::ProcessState::gone;
+  has_exited_ = has_exited_ || state == os::ProcessState::zombie ||
+                state == os::ProcessState::gone;
   if (has_exited_) memory_ = {};
   // On its way out, a process is alive without memory for a moment.
-  is_silent_ =
-      life == os::ProcessState::alive && !memory_.resident_bytes && peak_bytes_;
-  if (life != os::ProcessState::alive) return;
+  is_silent_ = state == os::ProcessState::alive && !memory_.resident_bytes &&
+               peak_bytes_;
+  if (state != os::ProcessState::alive) return;
   if (in_detail && detail_is_stale_) {
     read_detail();
   } else if (is_self_ && memory_.resident_bytes != resident_before) {
@@ -73,13 +72,14 @@ void WatchedProcess::look(std::int64_t now_ns, bool in_detail) {
 void WatchedProcess::read_detail() {
   detail_ = process_.detail();
   detail_is_stale_ = !detail_.threads;
+  if (!first_faults_) first_faults_ = detail_.major_faults;
   peak_bytes_ = larger(peak_bytes_, detail_.peak_bytes);
 }
 
 void WatchedProcess::measure_load(std::int64_t shortest_ns, std::int64_t cores,
                                   bool at_tick) {
   const bool is_early = latest_.at_ns - last_mark_.at_ns < shortest_ns;
-  const Moment& since =
+  const CpuReading& since =
       is_early && mark_before_.cpu_ns ? mark_before_ : last_mark_;
   load_ = core_share(increase(since.cpu_ns, latest_.cpu_ns),
                      latest_.at_ns - since.at_ns, whole_core, cores);
@@ -95,12 +95,33 @@ void WatchedProcess::fill(SampleNumbers& numbers) const {
   numbers[field::swap_kib] = kib(detail_.swap_bytes);
   numbers[field::threads] = detail_.threads;
   numbers[field::major_faults] = increase(first_faults_, detail_.major_faults);
+  numbers[field::mapped_kib] = kib(detail_.file_bytes);
+  numbers[field::shared_memory_kib] = kib(detail_.shared_memory_bytes);
+}
+
+// Descendants are read a little before or after the sample's time, and the
+// time of one that was never seen arrives all at once. What would make the rate
+// pass the cores waits for the next sample.
+void WatchedProcess::limit_tree_cpu(SampleNumbers& numbers,
+                                    std::int64_t time_ms, std::int64_t cores) {
+  Metric& tree_cpu_us = numbers[format::sample::tree_cpu_us];
+  if (!tree_cpu_us) return;
+  if (written_tree_cpu_us_) {
+    const Metric most_us =
+        *written_tree_cpu_us_ + (time_ms - written_ms_) * 1000 * cores;
+    tree_cpu_us =
+        larger(std::min(tree_cpu_us, most_us), numbers[format::sample::cpu_us]);
+  }
+  written_tree_cpu_us_ = tree_cpu_us;
+  written_ms_ = time_ms;
 }
 
 void WatchedProcess::write(LogWriter& writer, std::string_view phase,
                            SampleNumbers numbers, std::int64_t cores,
                            bool outlived) {
   namespace field = format::sample;
+  const std::int64_t time_ms = writer.time_us(latest_.at_ns) / 1000;
+  limit_tree_cpu(numbers, time_ms, cores);
   if (has_exited_ && !outlived) {
     // A command that we launched may not live to a tick, so its totals stay.
     const SampleNumbers last = std::exchange(numbers, {});
@@ -109,6 +130,7 @@ void WatchedProcess::write(LogWriter& writer, std::string_view phase,
       if (from_birth_) numbers[total] = last[total];
     }
     numbers[field::oom_kills] = last[field::oom_kills];
+    numbers[field::node_oom_kills] = last[field::node_oom_kills];
     load_.reset();
     is_finished_ = is_silent_ = true;
   }
@@ -116,7 +138,7 @@ void WatchedProcess::write(LogWriter& writer, std::string_view phase,
       .number(pid_)
       .escaped(escaped_name_)
       .number(is_finished_ ? format::status_exited : 0)
-      .thousandths_or_na(writer.time_us(latest_.at_ns) / 1000)
+      .thousandths_or_na(time_ms)
       .thousandths_or_na(load_)
       .thousandths_or_na(divided(load_, cores))
       .number_or_na(memory_.resident_bytes)
@@ -128,13 +150,13 @@ void WatchedProcess::write(LogWriter& writer, std::string_view phase,
 
 std::optional<double> process_age_seconds(os::Pid pid) {
   os::Process process;
-  os::ProcessInfo lineage;
-  os::ProcessState life = process.open(pid, os::Keep::nothing);
-  if (life == os::ProcessState::alive) life = process.read(lineage);
-  if (life == os::ProcessState::gone || life == os::ProcessState::zombie)
+  os::ProcessInfo info;
+  os::ProcessState state = process.open(pid, os::Keep::nothing);
+  if (state == os::ProcessState::alive) state = process.read(info);
+  if (state == os::ProcessState::gone || state == os::ProcessState::zombie)
     return std::nullopt;
-  if (!lineage.age_ns) return std::numeric_limits<double>::infinity();
-  return static_cast<double>(*lineage.age_ns) / 1e9;
+  if (!info.age_ns) return std::numeric_limits<double>::infinity();
+  return static_cast<double>(*info.age_ns) / 1e9;
 }
 
 std::size_t main_index(const std::vector<Watched>& watched) {
@@ -145,18 +167,18 @@ std::size_t main_index(const std::vector<Watched>& watched) {
   return 0;
 }
 
-std::vector<WatchedProcess> open_subjects(const Options& options) {
+std::vector<WatchedProcess> open_watched(const Options& options) {
   const std::size_t main = main_index(options.watched);
-  std::vector<WatchedProcess> subjects;
-  subjects.reserve(options.watched.size());
+  std::vector<WatchedProcess> processes;
+  processes.reserve(options.watched.size());
   for (const Watched& watched : options.watched) {
-    const std::size_t index = subjects.size();
+    const std::size_t index = processes.size();
     const os::Keep keep = index == main                  ? os::Keep::all
                           : index < max_kept_descriptors ? os::Keep::memory
                                                          : os::Keep::nothing;
-    subjects.emplace_back(watched, keep, options.launched && index == main);
+    processes.emplace_back(watched, keep, options.launched && index == main);
   }
-  return subjects;
+  return processes;
 }
 
 }  // namespace autometric

@@ -21,8 +21,8 @@ class WatchedProcess {
   // Counters count from now, or `from_birth`.
   WatchedProcess(const Watched& watched, os::Keep keep, bool from_birth);
 
-  // Reads CPU time and memory. `in_detail` adds the figures that cost more.
-  void look(std::int64_t now_ns, bool in_detail);
+  // Reads CPU time and memory. `in_detail` adds the metrics that cost more.
+  void read(std::int64_t now_ns, bool in_detail);
 
   // The use of cores since the last sample. One that comes within `shortest_ns`
   // measures from the one before, and is itself measured from only `at_tick`.
@@ -31,31 +31,41 @@ class WatchedProcess {
   // Whether there is a sample to write: an exited process gets only one.
   bool has_sample() const { return !is_silent_; }
 
-  // Of the last look: its own figures in `numbers`, beside the caller's.
+  // Of the last reading: its own metrics in `numbers`, beside the caller's.
   void fill(SampleNumbers& numbers) const;
 
   // While its descendants have `outlived` it, its last row is put off.
   void write(LogWriter& writer, std::string_view phase, SampleNumbers numbers,
              std::int64_t cores, bool outlived = false);
 
+  // A high-water mark that was cleared before this object could read it.
+  void note_peak(Metric bytes) { peak_bytes_ = larger(peak_bytes_, bytes); }
+
+  // Until the sampler has the new names.
+  void look(std::int64_t now_ns, bool in_detail) { read(now_ns, in_detail); }
+  std::int64_t looked_ns() const { return latest_.at_ns; }
+
   os::Process& process() { return process_; }
   os::Pid pid() const { return pid_; }
   bool is_open() const { return is_open_; }
   bool has_exited() const { return has_exited_; }
   bool from_birth() const { return from_birth_; }
-  std::int64_t looked_ns() const { return latest_.at_ns; }
+  std::int64_t read_at_ns() const { return latest_.at_ns; }
   Metric cpu_ns() const { return increase(first_cpu_ns_, latest_.cpu_ns); }
+  Metric total_cpu_ns() const { return latest_.cpu_ns; }  // Since its birth.
   const os::Memory& memory() const { return memory_; }
   Metric peak_bytes() const { return peak_bytes_; }
 
  private:
-  struct Moment {
+  struct CpuReading {
     std::int64_t at_ns = 0;
     Metric cpu_ns;
   };
 
   os::ProcessState open();
   void read_detail();
+  void limit_tree_cpu(SampleNumbers& numbers, std::int64_t time_ms,
+                      std::int64_t cores);
 
   os::Pid pid_;
   os::Keep keep_;
@@ -70,13 +80,15 @@ class WatchedProcess {
   os::Process process_;
   Metric first_cpu_ns_;
   Metric first_faults_;
-  Moment latest_;
-  Moment last_mark_;
-  Moment mark_before_;
+  CpuReading latest_;
+  CpuReading last_mark_;
+  CpuReading mark_before_;
   Metric load_;  // In thousandths of a percent of one core.
   os::Memory memory_;
   os::Detail detail_;
   Metric peak_bytes_;
+  std::int64_t written_ms_ = 0;
+  Metric written_tree_cpu_us_;
 };
 
 // Nothing if the process has exited; infinite if the system does not tell.
@@ -86,7 +98,10 @@ std::optional<double> process_age_seconds(os::Pid pid);
 std::size_t main_index(const std::vector<Watched>& watched);
 
 // In the order given, keeping as many descriptors as the job can spare.
-std::vector<WatchedProcess> open_subjects(const Options& options);
+std::vector<WatchedProcess> open_watched(const Options& options);
+inline std::vector<WatchedProcess> open_subjects(const Options& options) {
+  return open_watched(options);
+}
 
 }  // namespace autometric
 

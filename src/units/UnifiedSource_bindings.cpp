@@ -5,5 +5,6 @@
 #include "bind_messages.cpp"  // NOLINT
 #include "bind_read.cpp"  // NOLINT
 #include "bind_record.cpp"  // NOLINT
+#include "bind_system.cpp"  // NOLINT
 #include "bind_tables.cpp"  // NOLINT
 #include "bind_thin.cpp"  // NOLINT

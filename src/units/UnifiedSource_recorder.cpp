@@ -3,7 +3,9 @@
 // clang-format off
 #include "recorder/active_run.cpp"  // NOLINT
 #include "recorder/async_reader.cpp"  // NOLINT
+#include "recorder/busy_threads.cpp"  // NOLINT
 #include "recorder/child_reporter.cpp"  // NOLINT
+#include "recorder/limit_monitor.cpp"  // NOLINT
 #include "recorder/log_writer.cpp"  // NOLINT
 #include "recorder/memory_poller.cpp"  // NOLINT
 #include "recorder/node_monitor.cpp"  // NOLINT

@@ -132,6 +132,9 @@ class Readers {
     require(limits_.group_memory_bytes().value_or(0) >= 0);
     require(limits_.limits().group_memory_bytes.value_or(1) > 0);
     limits_.oom_kills();
+    limits_.refresh();
+    require(limits_.node_available_bytes().value_or(0) >= 0);
+    require(limits_.node_oom_kills().value_or(0) >= 0);
     std::array<os::Pid, 4> children{};
     finder_.begin();
     finder_.children(pid, children.data(), children.size());
@@ -141,14 +144,15 @@ class Readers {
  private:
   void read_process() {
     os::Memory memory;
-    os::ProcessInfo lineage;
+    os::ProcessInfo info;
     process_.read(memory);
-    process_.read(lineage);
+    process_.read(info);
     require(memory.resident_bytes.value_or(0) >= 0);
-    require(lineage.command.back() == '\0');
+    require(info.command.back() == '\0');
     require(process_.detail().peak_bytes.value_or(0) >= 0);
-    process_.traffic();
+    process_.io_counters();
     process_.sharing();
+    process_.thread_activity();
   }
 
   std::array<std::unique_ptr<Source>, 2> sources_;

@@ -115,28 +115,28 @@ TEST_UNLESS(check::under_wine(), os_process_counts_bytes_written) {
   check::Worker worker;
   Process process;
   CHECK(process.open(worker.pid(), Keep::all) == ProcessState::alive);
-  const IoCounters before = process.traffic();
+  const IoCounters before = process.io_counters();
   const std::string path = check::program_path() + std::to_string(worker.pid());
   worker.order("write " + path);
-  const IoCounters after = process.traffic();
+  const IoCounters after = process.io_counters();
   std::remove(path.c_str());
   CHECK(grew_by(before.write_bytes, after.write_bytes, 8 * mib, 10 * mib));
   CHECK(grew_by(before.read_bytes, after.read_bytes, 0, 4 * mib));
 }
 
-TEST(os_process_tells_its_lineage) {
+TEST(os_process_tells_its_parent_age_and_program) {
   const std::int64_t born_after_ns = steady_ns();
   const check::Worker worker;
   Process process;
-  ProcessInfo lineage;
+  ProcessInfo info;
   CHECK(process.open(worker.pid(), Keep::nothing) == ProcessState::alive);
-  CHECK(process.read(lineage) == ProcessState::alive);
-  CHECK(lineage.parent == own_pid());
-  CHECK(!lineage.forked);
-  CHECK(lineage.age_ns >= 0);
-  CHECK(lineage.age_ns <= steady_ns() - born_after_ns + 50 * ms);
-  CHECK(lineage.memory.resident_bytes > 0);
-  const std::string command = lineage.command.data();
+  CHECK(process.read(info) == ProcessState::alive);
+  CHECK(info.parent == own_pid());
+  CHECK(!info.forked);
+  CHECK(info.age_ns >= 0);
+  CHECK(info.age_ns <= steady_ns() - born_after_ns + 50 * ms);
+  CHECK(info.memory.resident_bytes > 0);
+  const std::string command = info.command.data();
   CHECK(command.size() >= 5 && command.find_first_of("/\\") == command.npos);
   CHECK(check::program_path().find(command) != command.npos);
 }
@@ -144,7 +144,7 @@ TEST(os_process_tells_its_lineage) {
 TEST(os_process_is_a_zombie_with_its_cpu_and_then_gone) {
   check::Worker worker;
   Process process;
-  ProcessInfo lineage;
+  ProcessInfo info;
   Memory memory;
   CHECK(process.open(worker.pid(), Keep::all) == ProcessState::alive);
   worker.order("burn 100");
@@ -152,10 +152,10 @@ TEST(os_process_is_a_zombie_with_its_cpu_and_then_gone) {
   CHECK(check::eventually(
       [&] { return process.read(memory) != ProcessState::alive; }));
   CHECK(check::eventually(
-      [&] { return process.read(lineage) == ProcessState::zombie; }));
+      [&] { return process.read(info) == ProcessState::zombie; }));
   CHECK(check::under_wine() || process.cpu_ns() >= 90 * ms);
   worker.wait();
-  CHECK(process.read(lineage) == ProcessState::gone);
+  CHECK(process.read(info) == ProcessState::gone);
   CHECK(process.read(memory) == ProcessState::gone);
 
   // Whoever gets the id next is another process.

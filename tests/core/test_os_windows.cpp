@@ -150,15 +150,15 @@ HELPER(os_windows_confined) {
   CHECK(SetProcessAffinityMask(GetCurrentProcess(), own & (~own + 1)));
 
   const check::Ballast ballast(64 * mib);
-  ResourceLimits confines(own_pid(), "");
-  CHECK(confines.limits().millicores == 1000);
-  CHECK(std::string(confines.limits().group_kind) == "job object");
-  CHECK(!confines.oom_kills());
+  ResourceLimits limits(own_pid(), "");
+  CHECK(limits.limits().millicores == 1000);
+  CHECK(std::string(limits.limits().group_kind) == "job object");
+  CHECK(!limits.oom_kills());
   if (check::under_wine()) return 0;
-  CHECK(confines.limits().group_memory_bytes == 512 * mib);
-  CHECK(confines.limits().virtual_bytes == 256 * mib);
-  CHECK(confines.group_memory_bytes() >= 64 * mib);
-  CHECK(confines.group_memory_bytes() <= 128 * mib);
+  CHECK(limits.limits().group_memory_bytes == 512 * mib);
+  CHECK(limits.limits().virtual_bytes == 256 * mib);
+  CHECK(limits.group_memory_bytes() >= 64 * mib);
+  CHECK(limits.group_memory_bytes() <= 128 * mib);
   return 0;
 }
 
@@ -195,8 +195,8 @@ TEST(os_windows_orphan_has_no_parent) {
   CHECK(orphan.open(pid, Keep::nothing) == ProcessState::alive);
   CHECK(check::eventually([&] {
     const check::Worker stranger;
-    ProcessInfo lineage;
-    return orphan.read(lineage) == ProcessState::alive && lineage.parent == 0;
+    ProcessInfo info;
+    return orphan.read(info) == ProcessState::alive && info.parent == 0;
   }));
 }
 

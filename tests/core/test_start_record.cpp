@@ -27,20 +27,27 @@ Job job_of(const Variables& variables) {
   return autometric::read_job(holding(variables));
 }
 
-std::string binding(Metric group_mib, const std::string& requested_mib) {
+autometric::MemoryLimit limit_of(Metric group_mib, const std::string& per_node,
+                                 const std::string& per_core = "") {
   autometric::os::Limits limits;
   limits.node_memory_bytes = 8000 * mib;
   if (group_mib) limits.group_memory_bytes = *group_mib * mib;
-  const auto heading = autometric::make_start_record(
-      limits,
-      holding({{"SLURM_JOB_ID", "1"}, {"SLURM_MEM_PER_NODE", requested_mib}}));
-  return std::to_string(heading.memory_limit_bytes.value_or(0) / mib) + " " +
-         heading.limit_source;
+  return autometric::binding_limit(limits,
+                                   job_of({{"SLURM_JOB_ID", "1"},
+                                           {"SLURM_CPUS_ON_NODE", "2"},
+                                           {"SLURM_MEM_PER_CPU", per_core},
+                                           {"SLURM_MEM_PER_NODE", per_node}}));
+}
+
+std::string binding(Metric group_mib, const std::string& per_node,
+                    const std::string& per_core = "") {
+  const auto limit = limit_of(group_mib, per_node, per_core);
+  return std::to_string(limit.bytes.value_or(0) / mib) + " " + limit.source;
 }
 
 }  // namespace
 
-TEST(heading_knows_each_scheduler) {
+TEST(start_record_knows_each_scheduler) {
   const Job slurm = job_of({{"SLURM_JOB_ID", "9"},
                             {"PBS_JOBID", "9"},
                             {"SLURM_MEM_PER_CPU", "100"},
@@ -62,7 +69,7 @@ TEST(heading_knows_each_scheduler) {
   CHECK(job_of({{"JOB_ID", "6"}}).scheduler.empty());
 }
 
-TEST(heading_takes_the_limit_that_binds) {
+TEST(start_record_takes_the_limit_that_binds) {
   CHECK(binding({}, "") == "8000 node");
   CHECK(binding({}, "0") == "8000 node");
   CHECK(binding({}, "99999999999999999") == "8000 node");
@@ -70,4 +77,12 @@ TEST(heading_takes_the_limit_that_binds) {
   CHECK(binding({}, "300") == "300 scheduler");
   CHECK(binding(330, "300") == "330 cgroup");
   CHECK(binding(4000, "300") == "300 scheduler");
+}
+
+TEST(start_record_is_not_misled_by_an_inherited_request) {
+  CHECK(binding(4000, "300", "2000") == "4000 cgroup");
+  CHECK(limit_of(4000, "300", "2000").requested_bytes == 4000 * mib);
+  CHECK(limit_of(300, "300", "2000").requested_bytes == 300 * mib);
+  CHECK(limit_of(440, "6000", "200").requested_bytes == 400 * mib);
+  CHECK(binding({}, "300", "2000") == "4000 scheduler");
 }

@@ -4,8 +4,6 @@
 
 #ifdef AUTOMETRIC_LINUX
 
-#include "os/linux/files.h"
-
 namespace autometric::os {
 namespace {
 
@@ -64,33 +62,37 @@ Text below(std::string_view group, std::string_view root) {
 
 }  // namespace
 
-Hierarchy find_hierarchy(std::string_view controller, std::string_view groups,
-                         std::string_view mounts) {
-  Hierarchy hierarchy;
-  const Text group = group_of(controller, groups, hierarchy.unified);
+std::optional<CgroupMount> find_mount(std::string_view controller,
+                                      std::string_view groups,
+                                      std::string_view mounts) {
+  std::optional<CgroupMount> found;
+  bool unified = false;
+  const Text group = group_of(controller, groups, unified);
   while (group && !mounts.empty()) {
     std::string_view line = take_until(mounts, '\n');
     for (int skipped = 0; skipped < 3; ++skipped) take_word(line);
-    const std::string root = unescape(take_word(line));
-    const std::string point = unescape(take_word(line));
+    const std::string_view root = take_word(line);
+    const std::string_view point = take_word(line);
     while (!line.empty() && take_word(line) != "-") {
     }
     const std::string_view type = take_word(line);
     take_word(line);
     const bool holds =
-        hierarchy.unified
-            ? type == "cgroup2"
-            : type == "cgroup" && lists(take_word(line), controller);
-    Text rest = holds ? below(*group, root) : std::nullopt;
-    if (!rest) continue;
+        unified ? type == "cgroup2"
+                : type == "cgroup" && lists(take_word(line), controller);
     // A later mount may cover an earlier one, so the last one counts.
-    hierarchy.folders = {point + std::string(*rest)};
-    while (!rest->empty()) {
-      rest = rest->substr(0, rest->rfind('/'));
-      hierarchy.folders.push_back(point + std::string(*rest));
+    if (holds && below(*group, unescape(root))) {
+      found = CgroupMount{unified, unescape(point), unescape(root)};
     }
   }
-  return hierarchy;
+  return found;
+}
+
+Text group_below(const CgroupMount& mount, std::string_view controller,
+                 std::string_view groups) {
+  bool unified = false;
+  const Text group = group_of(controller, groups, unified);
+  return group ? below(*group, mount.root) : std::nullopt;
 }
 
 }  // namespace autometric::os

@@ -62,6 +62,7 @@ std::size_t find_orphans(std::string_view marker, Pid* found,
 struct ChildFinder::State {
   std::string root;
   File loadavg;
+  bool is_prepared = false;
   bool listed = false;
   Metric newest_pid;
   Metric probe_from;
@@ -69,6 +70,13 @@ struct ChildFinder::State {
   std::size_t link_count = 0;
   std::array<Link, max_processes> links;
   std::array<char, 65536> list_buffer;
+
+  // Put off until the first search, since most processes never need one.
+  void prepare() {
+    if (is_prepared) return;
+    is_prepared = loadavg.open(Path(root) << "/proc/loadavg");
+    listed = File(Path(root) << "/proc/thread-self/children").is_open();
+  }
 
   Metric read_newest_pid() const {
     std::array<char, 128> buffer;
@@ -114,8 +122,6 @@ struct ChildFinder::State {
 // Without braces, so that the large arrays stay untouched until they are used.
 ChildFinder::ChildFinder(const char* root) : state_(new State) {
   state_->root = root;
-  state_->loadavg.open(Path(root) << "/proc/loadavg");
-  state_->listed = File(Path(root) << "/proc/thread-self/children").is_open();
 }
 
 ChildFinder::~ChildFinder() = default;
@@ -128,6 +134,7 @@ bool ChildFinder::self_may_have_children() {
 
 bool ChildFinder::begin() {
   State& state = *state_;
+  state.prepare();
   const std::int64_t now_ns = clock_ns(CLOCK_MONOTONIC).value_or(0);
   const Metric newest = state.read_newest_pid();
   // An id is handed out before its process shows in /proc, which takes a while

@@ -128,22 +128,27 @@ Metric to_number(std::string_view word) {
   return value;
 }
 
-Metric keyed_number(std::string_view text, std::string_view key) {
-  while (!text.empty()) {
-    std::string_view line = take_until(text, '\n');
-    if (line.size() > key.size() && is_blank(line[key.size()]) &&
-        line.substr(0, key.size()) == key) {
-      line.remove_prefix(key.size());
-      return take_number(line);
+Text keyed_line(std::string_view text, std::string_view key) {
+  for (std::size_t at = text.find(key); at != std::string_view::npos;
+       at = text.find(key, at + 1)) {
+    std::string_view rest = text.substr(at + key.size());
+    if ((at == 0 || text[at - 1] == '\n') && !rest.empty() &&
+        is_blank(rest.front())) {
+      return take_until(rest, '\n');
     }
   }
   return std::nullopt;
 }
 
-Metric times(Metric figure, std::int64_t factor) {
+Metric keyed_number(std::string_view text, std::string_view key) {
+  Text line = keyed_line(text, key);
+  return line ? take_number(*line) : std::nullopt;
+}
+
+Metric times(Metric value, std::int64_t factor) {
   std::int64_t product = 0;
-  if (!figure || *figure < 0) return std::nullopt;
-  if (__builtin_mul_overflow(*figure, factor, &product)) return std::nullopt;
+  if (!value || *value < 0) return std::nullopt;
+  if (__builtin_mul_overflow(*value, factor, &product)) return std::nullopt;
   return product;
 }
 
@@ -159,16 +164,17 @@ std::optional<ProcStat> parse_stat(std::string_view text) {
   // Numbered as in proc(5).
   std::array<std::string_view, 39> words;
   for (std::size_t i = 3; i < words.size(); ++i) words[i] = take_word(text);
-  bool sound = !words[3].empty();
+  bool valid = !words[3].empty();
   const auto field = [&](std::size_t number) -> std::int64_t {
     constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max() / 2;
     const std::int64_t value = to_number(words[number]).value_or(-1);
-    sound = sound && value >= 0 && value <= most;
-    return sound ? value : 0;
+    valid = valid && value >= 0 && value <= most;
+    return valid ? value : 0;
   };
   constexpr std::int64_t forked_without_exec = 0x40;  // PF_FORKNOEXEC
   stat.parent = static_cast<Pid>(field(4));
   stat.forked = (field(9) & forked_without_exec) != 0;
+  stat.minor_faults = field(10);
   stat.major_faults = field(12);
   stat.cpu_ticks = field(14) + field(15);
   stat.reaped_cpu_ticks = field(16) + field(17);
@@ -177,7 +183,7 @@ std::optional<ProcStat> parse_stat(std::string_view text) {
   stat.virtual_bytes = field(23);
   stat.resident_pages = field(24);
   stat.is_thread = words[38] == "-1";  // Only leaders signal their exit.
-  if (!sound) return std::nullopt;
+  if (!valid) return std::nullopt;
   stat.state = words[3].front();
   return stat;
 }

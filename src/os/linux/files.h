@@ -20,6 +20,7 @@ class Path {
   Path& operator<<(std::string_view part);
   Path& operator<<(std::int64_t number);
   const char* c_str() const { return too_long_ ? "" : bytes_.data(); }
+  std::string_view view() const { return c_str(); }
 
  private:
   std::array<char, 1024> bytes_;
@@ -99,11 +100,12 @@ inline Metric take_number(std::string_view& text) {
   return to_number(take_word(text));
 }
 
-// The number after the first word of a line, such as "VmHWM:" or "oom_kill".
+// What follows the first word of a line, such as "VmHWM:" or "oom_kill".
+Text keyed_line(std::string_view text, std::string_view key);
 Metric keyed_number(std::string_view text, std::string_view key);
 
-// Nothing if the figure is negative or the product does not fit.
-Metric times(Metric figure, std::int64_t factor);
+// Nothing if the value is negative or the product does not fit.
+Metric times(Metric value, std::int64_t factor);
 
 // /proc/PID/stat. Times are in clock ticks.
 struct ProcStat {
@@ -112,6 +114,7 @@ struct ProcStat {
   Pid parent = 0;
   bool forked = false;
   bool is_thread = false;
+  std::int64_t minor_faults = 0;
   std::int64_t major_faults = 0;
   std::int64_t cpu_ticks = 0;
   std::int64_t reaped_cpu_ticks = 0;
@@ -119,6 +122,11 @@ struct ProcStat {
   std::int64_t start_ticks = 0;
   std::int64_t virtual_bytes = 0;
   std::int64_t resident_pages = 0;
+
+  // A leader that has exited shows as a zombie while its other threads run on.
+  bool has_exited() const {
+    return (state == 'Z' || state == 'X') && threads <= 1;
+  }
 };
 
 std::optional<ProcStat> parse_stat(std::string_view text);

@@ -2,8 +2,11 @@
 
 #ifdef AUTOMETRIC_LINUX
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,24 +15,44 @@
 
 #include "os/linux/files.h"
 #include "os/posix/api.h"
+#include "os/self.h"
 
 namespace autometric::os {
 namespace {
 
-// Indexes of Process::handles_, then files that are never kept.
-enum Entry : std::size_t { statm, status, io, stat, smaps_rollup };
-constexpr std::array<const char*, 5> entry_names{"/statm", "/status", "/io",
-                                                 "/stat", "/smaps_rollup"};
+// Indexes of Process::handles_, then a file that is never kept.
+enum Entry : std::size_t { statm, status, io, stat };
+constexpr std::array<const char*, 4> entry_names{"/statm", "/status", "/io",
+                                                 "/stat"};
 
-// Indexes of Process::notes_.
-enum Note : std::size_t {
+// Indexes of Process::slots_.
+enum ProcessSlot : std::size_t {
   is_self,
   process_clock,
   opener_clock,
+  opener_cpu,
   known_peak,
   faults_at_peak,
-  inherited_peak
+  inherited_peak,
+  was_reset,
+  known_threads,
+  other_threads_cpu,
+  total_cpu,
+  total_cpu_due
 };
+
+// The process's CPU clock and getrusage() add up all its threads, at about
+// 0.1 us each. With many, the sum is renewed only 50 times that cost apart.
+constexpr std::int64_t many_threads = 200;
+constexpr std::int64_t slow_sum_ns = 40'000;
+constexpr std::int64_t sum_gap_ns_per_thread = 5000;
+
+// The folder has a link for each thread, besides "." and "..".
+std::int64_t count_own_threads() {
+  struct stat folder {};
+  if (::stat("/proc/self/task", &folder) != 0) return 0;
+  return static_cast<std::int64_t>(folder.st_nlink) - 2;
+}
 
 using Buffer = std::array<char, 4096>;
 
@@ -37,18 +60,23 @@ using Buffer = std::array<char, 4096>;
 using StatusBuffer = std::array<char, 32768>;
 
 // With hidepid, /proc denies that other users' processes exist.
-ProcessState life_after_failure(Pid pid) {
+ProcessState state_after_failure(Pid pid) {
   if (errno == ESRCH) return ProcessState::gone;
   if (errno != ENOENT) return ProcessState::unreadable;
   const bool hidden = kill(pid, 0) != 0 && errno == EPERM;
   return hidden ? ProcessState::unreadable : ProcessState::gone;
 }
 
-// A leader that has exited shows as a zombie while its other threads run on.
-ProcessState life_of(const ProcStat& stat) {
-  const bool exited = stat.state == 'Z' || stat.state == 'X';
-  return exited && stat.threads <= 1 ? ProcessState::zombie
-                                     : ProcessState::alive;
+ProcessState state_of(const ProcStat& stat) {
+  return stat.has_exited() ? ProcessState::zombie : ProcessState::alive;
+}
+
+Memory parse_statm(std::string_view text) {
+  Memory memory;
+  memory.virtual_bytes = times(take_number(text), page_bytes());
+  memory.resident_bytes = times(take_number(text), page_bytes());
+  memory.mapped_bytes = times(take_number(text), page_bytes());
+  return memory;
 }
 
 struct Entries {
@@ -62,7 +90,7 @@ struct Entries {
 
   template <typename Bytes>
   Text read(Entry entry, Bytes& buffer) const {
-    if (entry >= handles.size() || handles[entry] == no_handle) {
+    if (handles[entry] == no_handle) {
       return File(path(entry)).read(buffer);
     }
     return read_start(static_cast<int>(handles[entry]), buffer.data(),
@@ -85,23 +113,23 @@ ProcessState Process::open(Pid pid, Keep keep, const char* root) {
   }
   Buffer buffer;
   const Text text = entries.read(stat, buffer);
-  if (!text) return life_after_failure(pid);
+  if (!text) return state_after_failure(pid);
   const std::optional<ProcStat> parsed = parse_stat(*text);
   if (!parsed) return ProcessState::unreadable;
   start_ = parsed->start_ticks;
 
   clockid_t clock = 0;
-  if (clock_getcpuclockid(pid, &clock) == 0) notes_[process_clock] = clock;
+  if (clock_getcpuclockid(pid, &clock) == 0) slots_[process_clock] = clock;
   if (pid == getpid() && *root == '\0') {
-    notes_[is_self] = 1;
+    slots_[is_self] = 1;
     if (pthread_getcpuclockid(pthread_self(), &clock) == 0) {
-      notes_[opener_clock] = clock;
+      slots_[opener_clock] = clock;
     }
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
-    notes_[inherited_peak] = std::int64_t{usage.ru_maxrss} * 1024;
+    slots_[inherited_peak] = std::int64_t{usage.ru_maxrss} * 1024;
   }
-  return life_of(*parsed);
+  return state_of(*parsed);
 }
 
 void Process::close() {
@@ -109,37 +137,85 @@ void Process::close() {
     if (handle != no_handle) ::close(static_cast<int>(handle));
     handle = no_handle;
   }
-  notes_ = {};
+  slots_ = {};
 }
 
 Metric Process::cpu_ns() {
+  if (slots_[process_clock] == 0) return std::nullopt;
+  const auto all_threads = static_cast<clockid_t>(slots_[process_clock]);
   // The kernel brings a thread that runs on another core up to date only at
   // scheduler ticks, up to 10 ms apart, or when its own clock is read.
-  if (notes_[opener_clock] != 0) {
-    clock_ns(static_cast<clockid_t>(notes_[opener_clock]));
+  const Metric opener_ns =
+      slots_[opener_clock] == 0
+          ? std::nullopt
+          : clock_ns(static_cast<clockid_t>(slots_[opener_clock]));
+  if (!opener_ns) return clock_ns(all_threads);
+  slots_[opener_cpu] = *opener_ns;
+
+  const std::int64_t now_ns = steady_ns();
+  if (now_ns >= slots_[total_cpu_due]) {
+    const Metric total_ns = clock_ns(all_threads);
+    if (!total_ns) return std::nullopt;
+    slots_[other_threads_cpu] = *total_ns - *opener_ns;
+    const bool was_slow = steady_ns() - now_ns > slow_sum_ns;
+    slots_[known_threads] = was_slow ? count_own_threads() : 0;
+    if (slots_[known_threads] >= many_threads) {
+      slots_[total_cpu_due] =
+          now_ns + slots_[known_threads] * sum_gap_ns_per_thread;
+    }
   }
-  if (notes_[process_clock] == 0) return std::nullopt;
-  return clock_ns(static_cast<clockid_t>(notes_[process_clock]));
+  slots_[total_cpu] =
+      std::max(slots_[total_cpu], slots_[other_threads_cpu] + *opener_ns);
+  return slots_[total_cpu];
+}
+
+Metric Process::main_thread_cpu_ns() const {
+  return slots_[opener_cpu] != 0 ? Metric(slots_[opener_cpu]) : std::nullopt;
+}
+
+Metric Process::reaped_cpu_ns() const {
+  rusage usage{};
+  if (slots_[is_self] == 0 || getrusage(RUSAGE_CHILDREN, &usage) != 0) {
+    return std::nullopt;
+  }
+  const auto ns = [](timeval time) {
+    return (std::int64_t{time.tv_sec} * 1'000'000 + time.tv_usec) * 1000;
+  };
+  return ns(usage.ru_utime) + ns(usage.ru_stime);
 }
 
 Metric Process::peak_bytes() {
   rusage usage{};
-  if (notes_[is_self] == 0 || getrusage(RUSAGE_SELF, &usage) != 0) {
-    return detail().peak_bytes;
+  if (slots_[is_self] == 0 || slots_[was_reset] != 0 ||
+      slots_[known_threads] >= many_threads ||
+      getrusage(RUSAGE_SELF, &usage) != 0) {
+    return read_status().peak_bytes;
   }
   // ru_maxrss is the cheap way, but it starts from the peak of whatever program
   // ran here before. Until it passes that, only VmHWM is ours, and that cannot
   // rise without a page fault.
   const std::int64_t most = std::int64_t{usage.ru_maxrss} * 1024;
   const std::int64_t faults = std::int64_t{usage.ru_minflt} + usage.ru_majflt;
-  if (most > notes_[inherited_peak] ||
-      notes_[known_peak] >= notes_[inherited_peak]) {
-    notes_[known_peak] = std::max(notes_[known_peak], most);
-  } else if (faults != notes_[faults_at_peak]) {
-    if (!detail().peak_bytes) return std::nullopt;
-    notes_[faults_at_peak] = faults;
+  if (most > slots_[inherited_peak] ||
+      slots_[known_peak] >= slots_[inherited_peak]) {
+    slots_[known_peak] = std::max(slots_[known_peak], most);
+  } else if (faults != slots_[faults_at_peak]) {
+    if (!read_status().peak_bytes) return std::nullopt;
+    slots_[faults_at_peak] = faults;
   }
-  return notes_[known_peak];
+  return slots_[known_peak];
+}
+
+bool Process::reset_peak() {
+  const Path path = Path(root_) << "/proc/" << pid_ << "/clear_refs";
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  const bool is_done = ::write(descriptor, "5", 1) == 1;
+  ::close(descriptor);
+  if (!is_done) return false;
+  slots_[was_reset] = 1;
+  slots_[known_peak] = 0;
+  return true;
 }
 
 ProcessState Process::read(Memory& memory) {
@@ -147,72 +223,84 @@ ProcessState Process::read(Memory& memory) {
   // one, only the start time in `stat` can tell.
   if (handles_[statm] != no_handle) {
     std::array<char, 128> buffer;
-    Text text = Entries{pid_, root_, handles_}.read(statm, buffer);
-    if (!text) return life_after_failure(pid_);
-    memory.virtual_bytes = times(take_number(*text), page_bytes());
-    memory.resident_bytes = times(take_number(*text), page_bytes());
+    const Text text = Entries{pid_, root_, handles_}.read(statm, buffer);
+    if (!text) return state_after_failure(pid_);
+    memory = parse_statm(*text);
     if (memory.virtual_bytes > 0) return ProcessState::alive;
   }
-  ProcessInfo lineage;
-  const ProcessState life = read(lineage);
-  memory = lineage.memory;
-  return life;
+  ProcessInfo info;
+  const ProcessState state = read(info);
+  memory = info.memory;
+  return state;
 }
 
-ProcessState Process::read(ProcessInfo& lineage) {
+ProcessState Process::read(ProcessInfo& info) {
+  const Entries entries{pid_, root_, handles_};
   Buffer buffer;
-  const Text text = Entries{pid_, root_, handles_}.read(stat, buffer);
-  if (!text) return life_after_failure(pid_);
+  // The start time in `stat` comes second, and so vouches for both.
+  const Memory memory = parse_statm(entries.read(statm, buffer).value_or(""));
+  const Text text = entries.read(stat, buffer);
+  if (!text) return state_after_failure(pid_);
   const std::optional<ProcStat> parsed = parse_stat(*text);
   if (!parsed) return ProcessState::unreadable;
   if (parsed->start_ticks != start_) return ProcessState::gone;
-  lineage = ProcessInfo();
-  lineage.parent = parsed->parent;
-  lineage.forked = parsed->forked;
-  lineage.reaped_cpu_ns = times(parsed->reaped_cpu_ticks, tick_ns());
-  parsed->command.copy(lineage.command.data(), lineage.command.size() - 1);
+  info = ProcessInfo();
+  info.parent = parsed->parent;
+  info.forked = parsed->forked;
+  info.threads = parsed->threads;
+  info.is_runnable = parsed->state == 'R';
+  info.faulted_bytes = times(parsed->minor_faults, page_bytes());
+  info.reaped_cpu_ns = times(parsed->reaped_cpu_ticks, tick_ns());
+  parsed->command.copy(info.command.data(), info.command.size() - 1);
   const Metric born = times(start_, tick_ns());
   const Metric now = clock_ns(CLOCK_BOOTTIME);
-  if (born && now) lineage.age_ns = *now - *born;
+  if (born && now) info.age_ns = *now - *born;
   // A process that is exiting gives up its memory before it becomes a zombie.
   if (parsed->virtual_bytes > 0) {
-    lineage.memory.virtual_bytes = parsed->virtual_bytes;
-    lineage.memory.resident_bytes = times(parsed->resident_pages, page_bytes());
+    info.memory.virtual_bytes = parsed->virtual_bytes;
+    info.memory.resident_bytes = times(parsed->resident_pages, page_bytes());
+    if (memory.virtual_bytes > 0) info.memory = memory;
   }
-  rusage usage{};
-  if (notes_[is_self] != 0 && getrusage(RUSAGE_CHILDREN, &usage) == 0) {
-    const auto ns = [](timeval time) {
-      return (std::int64_t{time.tv_sec} * 1'000'000 + time.tv_usec) * 1000;
-    };
-    lineage.reaped_cpu_ns = ns(usage.ru_utime) + ns(usage.ru_stime);
+  if (const Metric exact_ns = reaped_cpu_ns()) info.reaped_cpu_ns = exact_ns;
+  return state_of(*parsed);
+}
+
+Detail Process::read_status() {
+  StatusBuffer buffer;
+  const std::string_view text =
+      Entries{pid_, root_, handles_}.read(status, buffer).value_or("");
+  const auto bytes = [&](std::string_view key) {
+    return times(keyed_number(text, key), 1024);
+  };
+  Detail detail;
+  detail.peak_bytes = bytes("VmHWM:");
+  detail.swap_bytes = bytes("VmSwap:");
+  detail.file_bytes = bytes("RssFile:");
+  detail.shared_memory_bytes = bytes("RssShmem:");
+  detail.threads = keyed_number(text, "Threads:");
+  if (detail.peak_bytes && slots_[is_self] != 0) {
+    // VmHWM can dip slightly.
+    slots_[known_peak] = std::max(slots_[known_peak], *detail.peak_bytes);
+    detail.peak_bytes = slots_[known_peak];
   }
-  return life_of(*parsed);
+  return detail;
 }
 
 Detail Process::detail() {
-  const Entries entries{pid_, root_, handles_};
-  StatusBuffer buffer;
-  const std::string_view text = entries.read(status, buffer).value_or("");
-  Detail detail;
-  detail.swap_bytes = times(keyed_number(text, "VmSwap:"), 1024);
-  detail.threads = keyed_number(text, "Threads:");
-  detail.peak_bytes = times(keyed_number(text, "VmHWM:"), 1024);
-  if (detail.peak_bytes && notes_[is_self] != 0) {
-    // VmHWM can dip slightly.
-    notes_[known_peak] = std::max(notes_[known_peak], *detail.peak_bytes);
-    detail.peak_bytes = notes_[known_peak];
-  }
+  Detail detail = read_status();
   rusage usage{};
-  if (notes_[is_self] != 0 && getrusage(RUSAGE_SELF, &usage) == 0) {
+  Buffer buffer;
+  if (slots_[is_self] != 0 && getrusage(RUSAGE_SELF, &usage) == 0) {
     detail.major_faults = usage.ru_majflt;
-  } else if (const auto parsed =
-                 parse_stat(entries.read(stat, buffer).value_or(""))) {
+  } else if (const auto parsed = parse_stat(Entries{pid_, root_, handles_}
+                                                .read(stat, buffer)
+                                                .value_or(""))) {
     detail.major_faults = parsed->major_faults;
   }
   return detail;
 }
 
-IoCounters Process::traffic() {
+IoCounters Process::io_counters() {
   Buffer buffer;
   const std::string_view text =
       Entries{pid_, root_, handles_}.read(io, buffer).value_or("");
@@ -220,18 +308,29 @@ IoCounters Process::traffic() {
           keyed_number(text, "write_bytes:")};
 }
 
-std::optional<Sharing> Process::sharing() {
-  Buffer buffer;
-  const std::string_view text =
-      Entries{pid_, root_, handles_}.read(smaps_rollup, buffer).value_or("");
-  const Metric proportional = times(keyed_number(text, "Pss:"), 1024);
-  const Metric clean = times(keyed_number(text, "Private_Clean:"), 1024);
-  const Metric dirty = times(keyed_number(text, "Private_Dirty:"), 1024);
-  if (!proportional || !clean || !dirty) return std::nullopt;
-  const std::int64_t exclusive =
-      *clean + std::min(*dirty, *proportional - *clean);
-  return Sharing{*proportional, exclusive,
-                 times(keyed_number(text, "Rss:"), 1024)};
+ThreadActivity Process::thread_activity() {
+  const Path tasks = Path(root_) << "/proc/" << pid_ << "/task/";
+  Folder folder(tasks);
+  if (!folder.is_open()) return {};
+  const std::int64_t caller = syscall(SYS_gettid);
+  std::int64_t runnable = 0;
+  double runnable_ns = 0;
+  std::array<char, 1024> buffer;
+  while (const Text thread = folder.next()) {
+    if (to_number(*thread) == caller) continue;
+    // The time on a CPU, and the time spent waiting for one.
+    const File schedule(Path(tasks) << *thread << "/schedstat");
+    std::string_view spent = schedule.read(buffer).value_or("");
+    for (int field = 0; field < 2; ++field) {
+      runnable_ns += static_cast<double>(take_number(spent).value_or(0));
+    }
+    const File state(Path(tasks) << *thread << "/stat");
+    const auto parsed = parse_stat(state.read(buffer).value_or(""));
+    if (parsed && parsed->state == 'R') ++runnable;
+  }
+  // Kernels that keep no such statistics print zeros.
+  if (runnable_ns <= 0 || runnable_ns > 9e18) return {runnable, std::nullopt};
+  return {runnable, static_cast<std::int64_t>(runnable_ns)};
 }
 
 }  // namespace autometric::os

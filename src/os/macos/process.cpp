@@ -34,12 +34,12 @@ std::optional<proc_taskinfo> task(Pid pid) {
   return ask<proc_taskinfo>(pid, PROC_PIDTASKINFO, 0);
 }
 
-ProcessState life_without_answer(Pid pid) {
+ProcessState state_without_answer(Pid pid) {
   return kill(pid, 0) != 0 && errno == ESRCH ? ProcessState::gone
                                              : ProcessState::unreadable;
 }
 
-ProcessState life_of(const proc_bsdinfo& info, std::int64_t start_us) {
+ProcessState state_of(const proc_bsdinfo& info, std::int64_t start_us) {
   if (macos::start_us(info) != start_us) return ProcessState::gone;
   const bool exited =
       info.pbi_status == SZOMB || (info.pbi_flags & PROC_FLAG_INEXIT) != 0;
@@ -94,16 +94,16 @@ ProcessState Process::open(Pid pid, Keep /*keep*/, const char* root) {
   root_ = root;
   if (pid <= 0) return ProcessState::gone;
   const auto info = macos::identity(pid);
-  if (!info) return life_without_answer(pid);
+  if (!info) return state_without_answer(pid);
   start_ = macos::start_us(*info);
-  return life_of(*info, start_);
+  return state_of(*info, start_);
 }
 
 void Process::close() {
   pid_ = 0;
   start_ = 0;
   handles_.fill(no_handle);
-  notes_.fill(0);
+  slots_.fill(0);
 }
 
 Metric Process::cpu_ns() {
@@ -118,36 +118,37 @@ Metric Process::peak_bytes() {
   return macos::peak_footprint_bytes(*usage);
 }
 
-// The identity is read last, so that it vouches for the figures before it.
+// The identity is read last, so that it vouches for the metrics before it.
 ProcessState Process::read(Memory& memory) {
   memory = {};
   const Memory seen = memory_of(pid_, macos::usage(pid_));
-  ProcessState life = ProcessState::alive;
+  ProcessState state = ProcessState::alive;
   if (pid_ != own_pid()) {
     const auto info = macos::identity(pid_);
-    life = info ? life_of(*info, start_) : life_without_answer(pid_);
+    state = info ? state_of(*info, start_) : state_without_answer(pid_);
   }
-  if (life == ProcessState::alive) memory = seen;
-  return life;
+  if (state == ProcessState::alive) memory = seen;
+  return state;
 }
 
-ProcessState Process::read(ProcessInfo& lineage) {
-  lineage = {};
+ProcessState Process::read(ProcessInfo& process_info) {
+  process_info = {};
   const auto usage = macos::usage(pid_);
   const Memory seen = memory_of(pid_, usage);
   const auto info = macos::identity(pid_);
-  if (!info) return life_without_answer(pid_);
-  const ProcessState life = life_of(*info, start_);
-  if (life == ProcessState::gone) return life;
-  lineage.parent = static_cast<Pid>(info->pbi_ppid);
-  lineage.forked = (info->pbi_flags & PROC_FLAG_EXEC) == 0;
-  lineage.age_ns = std::max<std::int64_t>(0, wall_us() - start_) * 1000;
+  if (!info) return state_without_answer(pid_);
+  const ProcessState state = state_of(*info, start_);
+  if (state == ProcessState::gone) return state;
+  process_info.parent = static_cast<Pid>(info->pbi_ppid);
+  process_info.forked = (info->pbi_flags & PROC_FLAG_EXEC) == 0;
+  process_info.age_ns = std::max<std::int64_t>(0, wall_us() - start_) * 1000;
   if (usage) {
-    lineage.reaped_cpu_ns = macos::reaped_cpu_ns(*usage, macos::timebase());
+    process_info.reaped_cpu_ns =
+        macos::reaped_cpu_ns(*usage, macos::timebase());
   }
-  if (life == ProcessState::alive) lineage.memory = seen;
-  copy_command(*info, lineage.command);
-  return life;
+  if (state == ProcessState::alive) process_info.memory = seen;
+  copy_command(*info, process_info.command);
+  return state;
 }
 
 Detail Process::detail() {
@@ -160,13 +161,23 @@ Detail Process::detail() {
   return detail;
 }
 
-IoCounters Process::traffic() {
+IoCounters Process::io_counters() {
   const auto usage = macos::usage(pid_);
   if (!usage) return {};
   return {usage->ri_diskio_bytesread, usage->ri_diskio_byteswritten};
 }
 
 std::optional<Sharing> Process::sharing() { return std::nullopt; }
+Metric Process::main_thread_cpu_ns() const { return std::nullopt; }
+Metric Process::reaped_cpu_ns() const { return std::nullopt; }
+bool Process::reset_peak() { return false; }
+
+ThreadActivity Process::thread_activity() {
+  const auto info = task(pid_);
+  if (!info) return {};
+  const int caller = pid_ == own_pid() ? 1 : 0;
+  return {std::max(0, info->pti_numrunning - caller), std::nullopt};
+}
 
 struct ChildFinder::State {};
 

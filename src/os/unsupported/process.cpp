@@ -1,5 +1,5 @@
 // For a system that we cannot measure. It builds anywhere, so that logs can be
-// read there; nothing is recorded, and no figure is made up.
+// read there; nothing is recorded, and no metric is made up.
 #include "os/platform.h"
 
 #ifdef AUTOMETRIC_UNSUPPORTED
@@ -9,6 +9,7 @@
 
 #include "os/output.h"
 #include "os/process.h"
+#include "os/process_identity.h"
 #include "os/resource_limits.h"
 #include "os/self.h"
 
@@ -59,15 +60,19 @@ ProcessState Process::open(Pid pid, Keep, const char* root) {
 void Process::close() {
   start_ = 0;
   handles_.fill(no_handle);
-  notes_ = {};
+  slots_ = {};
 }
 Metric Process::cpu_ns() { return std::nullopt; }
 Metric Process::peak_bytes() { return std::nullopt; }
 ProcessState Process::read(Memory&) { return ProcessState::unreadable; }
 ProcessState Process::read(ProcessInfo&) { return ProcessState::unreadable; }
 Detail Process::detail() { return {}; }
-IoCounters Process::traffic() { return {}; }
+IoCounters Process::io_counters() { return {}; }
 std::optional<Sharing> Process::sharing() { return std::nullopt; }
+Metric Process::main_thread_cpu_ns() const { return std::nullopt; }
+Metric Process::reaped_cpu_ns() const { return std::nullopt; }
+bool Process::reset_peak() { return false; }
+ThreadActivity Process::thread_activity() { return {}; }
 
 struct ChildFinder::State {};
 ChildFinder::ChildFinder(const char*) {}
@@ -86,11 +91,17 @@ std::size_t Output::batch_bytes() const { return max_write_bytes; }
 bool Output::reopen_if_rotated() { return false; }
 std::string Output::describe(int) { return refusal; }
 
+std::string host_name() { return {}; }
+std::string boot_id() { return {}; }
+
 struct ResourceLimits::State {};
 ResourceLimits::ResourceLimits(Pid, const std::string&) {}
 ResourceLimits::~ResourceLimits() = default;
 Metric ResourceLimits::group_memory_bytes() { return std::nullopt; }
 Metric ResourceLimits::oom_kills() { return std::nullopt; }
+Metric ResourceLimits::node_available_bytes() { return std::nullopt; }
+Metric ResourceLimits::node_oom_kills() { return std::nullopt; }
+void ResourceLimits::refresh() {}
 
 }  // namespace autometric::os
 

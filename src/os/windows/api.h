@@ -67,14 +67,14 @@ OwnedHandle open_process(Pid pid);
 bool has_exited(HANDLE process);
 std::optional<Times> times_of(HANDLE process);
 Memory memory_of(HANDLE process);
-IoCounters traffic_of(HANDLE process);
+IoCounters io_counters_of(HANDLE process);
 
 // 0 once the parent is gone, whoever has its id now.
 Pid parent_of(HANDLE process);
 
 // Adds what only a list of all processes tells, from a list made after
 // `since_ns`.
-void add_census(Pid pid, std::int64_t since_ns, Detail& detail);
+void add_snapshot_detail(Pid pid, std::int64_t since_ns, Detail& detail);
 
 }  // namespace autometric::os::windows
 

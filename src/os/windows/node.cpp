@@ -230,7 +230,7 @@ UserProcesses::Step UserProcesses::next(UserProcess& process) {
   if (!owner || !times || !state_->user || owner->sid != state_->user->sid) {
     return Step::skipped;
   }
-  const IoCounters traffic = windows::traffic_of(handle.get());
+  const IoCounters traffic = windows::io_counters_of(handle.get());
   process = {};
   process.pid = pid;
   process.start = times->created;

@@ -15,11 +15,11 @@
 namespace autometric::os {
 namespace {
 
-// The slots of Process::notes_.
+// The slots of Process::slots_.
 constexpr std::size_t opened_ns = 0;
 constexpr std::size_t exit_reported = 1;
 constexpr std::size_t last_activity = 2;
-constexpr std::size_t stirs = 3;
+constexpr std::size_t activity_changes = 3;
 
 HANDLE native(Handle handle) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is not an address.
@@ -100,7 +100,7 @@ Memory memory_of(HANDLE process) {
           std::max(counters->PrivateUsage, counters->PagefileUsage)};
 }
 
-IoCounters traffic_of(HANDLE process) {
+IoCounters io_counters_of(HANDLE process) {
   IO_COUNTERS counters{};
   if (!GetProcessIoCounters(process, &counters)) return {};
   return {counters.ReadTransferCount, counters.WriteTransferCount};
@@ -110,8 +110,8 @@ Pid parent_of(HANDLE process) {
   const auto child = birth_of(process);
   if (!child) return 0;
   const OwnedHandle holder = open_process(child->creator);
-  const auto elder = birth_of(holder.get());
-  return elder && is_parent(*elder, *child) ? elder->pid : 0;
+  const auto parent = birth_of(holder.get());
+  return parent && is_parent(*parent, *child) ? parent->pid : 0;
 }
 
 }  // namespace windows
@@ -131,8 +131,8 @@ ProcessState Process::open(Pid pid, Keep /*keep*/, const char* root) {
     return ProcessState::gone;
   const auto times = windows::times_of(process.get());
   if (!times) return ProcessState::unreadable;
-  start_ = times->created;
-  notes_[opened_ns] = steady_ns();
+  start_ = windows::units_to_unix_us(times->created);
+  slots_[opened_ns] = steady_ns();
   handles_[0] = reinterpret_cast<Handle>(process.release());
   return windows::has_exited(native(handles_[0])) ? ProcessState::zombie
                                                   : ProcessState::alive;
@@ -141,7 +141,7 @@ ProcessState Process::open(Pid pid, Keep /*keep*/, const char* root) {
 void Process::close() {
   if (handles_[0] != no_handle) CloseHandle(native(handles_[0]));
   handles_.fill(no_handle);
-  notes_.fill(0);
+  slots_.fill(0);
   pid_ = 0;
   start_ = 0;
 }
@@ -154,10 +154,10 @@ Metric Process::cpu_ns() {
   const auto times = windows::times_of(process);
   if (!times) return std::nullopt;
   const std::int64_t activity = activity_of(process);
-  if (std::exchange(notes_[last_activity], activity) != activity) {
-    ++notes_[stirs];
+  if (std::exchange(slots_[last_activity], activity) != activity) {
+    ++slots_[activity_changes];
   }
-  return times->cpu_ns + notes_[stirs];
+  return times->cpu_ns + slots_[activity_changes];
 }
 
 Metric Process::peak_bytes() {
@@ -170,7 +170,7 @@ ProcessState Process::read(Memory& memory) {
   HANDLE process = native(handles_[0]);
   const Memory seen = windows::memory_of(process);
   if (windows::has_exited(process)) {
-    return notes_[exit_reported] != 0 ? ProcessState::gone
+    return slots_[exit_reported] != 0 ? ProcessState::gone
                                       : ProcessState::zombie;
   }
   memory = seen;
@@ -178,33 +178,38 @@ ProcessState Process::read(Memory& memory) {
 }
 
 // Our own handle would keep an exited process a zombie for ever. It is one for
-// a single reading of its lineage, so that its last CPU time gets counted.
-ProcessState Process::read(ProcessInfo& lineage) {
-  lineage = {};
-  const ProcessState life = read(lineage.memory);
-  if (life == ProcessState::gone) return life;
-  if (life == ProcessState::zombie) notes_[exit_reported] = 1;
+// a single reading of its ProcessInfo, so that its last CPU time gets counted.
+ProcessState Process::read(ProcessInfo& info) {
+  info = {};
+  const ProcessState state = read(info.memory);
+  if (state == ProcessState::gone) return state;
+  if (state == ProcessState::zombie) slots_[exit_reported] = 1;
   HANDLE process = native(handles_[0]);
-  const std::int64_t age_us = wall_us() - windows::units_to_unix_us(start_);
-  lineage.age_ns = std::max<std::int64_t>(0, age_us) * 1000;
-  lineage.parent = windows::parent_of(process);
-  copy_command(process, lineage.command);
-  return life;
+  const std::int64_t age_us = wall_us() - start_;
+  info.age_ns = std::max<std::int64_t>(0, age_us) * 1000;
+  info.parent = windows::parent_of(process);
+  copy_command(process, info.command);
+  return state;
 }
 
 Detail Process::detail() {
   Detail detail;
   detail.peak_bytes = peak_bytes();
-  windows::add_census(pid_, notes_[opened_ns], detail);
+  windows::add_snapshot_detail(pid_, slots_[opened_ns], detail);
   return detail;
 }
 
-IoCounters Process::traffic() {
-  return windows::traffic_of(native(handles_[0]));
+IoCounters Process::io_counters() {
+  return windows::io_counters_of(native(handles_[0]));
 }
 
 // Without fork(), processes share little but their libraries.
 std::optional<Sharing> Process::sharing() { return std::nullopt; }
+
+Metric Process::main_thread_cpu_ns() const { return std::nullopt; }
+Metric Process::reaped_cpu_ns() const { return std::nullopt; }
+bool Process::reset_peak() { return false; }
+ThreadActivity Process::thread_activity() { return {}; }
 
 }  // namespace autometric::os
 

@@ -101,7 +101,8 @@ class Census {
 
 }  // namespace
 
-void windows::add_census(Pid pid, std::int64_t since_ns, Detail& detail) {
+void windows::add_snapshot_detail(Pid pid, std::int64_t since_ns,
+                                  Detail& detail) {
   constexpr std::int64_t oldest_ns = 250'000'000;
   Census census;
   census.update(std::max(since_ns, steady_ns() - oldest_ns));

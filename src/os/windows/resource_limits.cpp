@@ -8,6 +8,7 @@
 
 #include <array>
 
+#include "os/process_identity.h"
 #include "os/resource_limits.h"
 #include "os/self.h"
 #include "os/windows/metrics.h"
@@ -20,14 +21,6 @@ bool ask_job(int kind, Information& information) {
   return QueryInformationJobObject(nullptr,
                                    static_cast<JOBOBJECTINFOCLASS>(kind),
                                    &information, sizeof information, nullptr);
-}
-
-// The name that R's Sys.info() gives.
-std::string host_name() {
-  std::array<wchar_t, 256> name{};
-  DWORD length = name.size();
-  if (!GetComputerNameW(name.data(), &length)) return {};
-  return windows::narrow({name.data(), length});
 }
 
 void add_node(Limits& limits) {
@@ -68,9 +61,23 @@ void add_job(Limits& limits) {
 
 }  // namespace
 
-struct ResourceLimits::State {};
+// The name that R's Sys.info() gives.
+std::string host_name() {
+  std::array<wchar_t, 256> name{};
+  DWORD length = name.size();
+  if (!GetComputerNameW(name.data(), &length)) return {};
+  return windows::narrow({name.data(), length});
+}
 
-ResourceLimits::ResourceLimits(Pid pid, const std::string& /*root*/) {
+// A process's start time is on the wall clock, so it needs no boot to name it.
+std::string boot_id() { return {}; }
+
+struct ResourceLimits::State {
+  bool shares_our_job = false;
+};
+
+ResourceLimits::ResourceLimits(Pid pid, const std::string& /*root*/)
+    : state_(std::make_unique<State>()) {
   limits_.group_kind = "job object";
   add_node(limits_);
   const windows::OwnedHandle process = windows::open_process(pid);
@@ -79,6 +86,7 @@ ResourceLimits::ResourceLimits(Pid pid, const std::string& /*root*/) {
   BOOL in_job = FALSE;
   if (IsProcessInJob(process.get(), nullptr, &in_job) && in_job &&
       (pid == own_pid() || windows::parent_of(process.get()) == own_pid())) {
+    state_->shares_our_job = true;
     add_job(limits_);
   }
 }
@@ -101,6 +109,23 @@ Metric ResourceLimits::group_memory_bytes() {
 
 // At the limit Windows refuses the allocation; it kills nothing.
 Metric ResourceLimits::oom_kills() { return std::nullopt; }
+Metric ResourceLimits::node_oom_kills() { return std::nullopt; }
+
+Metric ResourceLimits::node_available_bytes() {
+  MEMORYSTATUSEX memory{};
+  memory.dwLength = sizeof memory;
+  if (!GlobalMemoryStatusEx(&memory)) return std::nullopt;
+  return memory.ullAvailPhys;
+}
+
+void ResourceLimits::refresh() {
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION job{};
+  if (state_->shares_our_job &&
+      ask_job(JobObjectExtendedLimitInformation, job)) {
+    limits_.group_memory_bytes.reset();
+    windows::add_job_memory(job, limits_);
+  }
+}
 
 }  // namespace autometric::os
 
