@@ -9,8 +9,7 @@ auto_hook_clustermq <- function() {
 auto_around_cmq_master <- function(proceed, frame, caller) {
   auto_try(frame$pool$env(fun = auto_cmq_function(caller)))
   withCallingHandlers(proceed, error = function(condition) {
-    lost <- "peer disconnected|timeout reached|Unexpected peer"
-    if (grepl(lost, conditionMessage(condition), ignore.case = TRUE)) {
+    if (grepl("peer disconnect|timeout", conditionMessage(condition))) {
       stop(auto_explain(condition))
     }
   })

@@ -1,7 +1,7 @@
 # Says why a worker was lost, in the parent, when its engine reports the loss.
 
 # A worker's connection closes shortly before its process is gone.
-explain_wait_seconds <- 2
+explain_wait_seconds <- 1
 
 # R cuts a condition's message at 1,000 characters.
 most_explained <- 2L

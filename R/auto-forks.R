@@ -35,8 +35,12 @@ auto_name_mclapply <- function(frame) {
     if (!identical(substitute(FUN), quote(FUN))) {
       return(lapply(X, FUN, ...))
     }
-    core <- parent.frame()$core
-    positions <- if (is.null(core)) seq_along(X) else frame$sindex[[core]]
+    caller <- parent.frame()
+    positions <- if (identical(caller, frame)) {
+      seq_along(X)
+    } else {
+      unlist(frame$sindex[caller$core])
+    }
     if (length(positions) == length(X)) {
       lapply <- auto_lapply(
         loop$labels(positions), auto_phase_function(loop$engine)

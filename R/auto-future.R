@@ -6,6 +6,7 @@ auto_hook_future <- function() {
   wrap("getFutureData", "future", auto_around_future_data)
   wrap("evalFutureInternal", "data", auto_around_future_run)
   wrap("FutureInterruptError", "future", auto_around_future_error)
+  wrap("post_mortem_cluster_failure", "future", auto_around_future_failure)
 }
 
 # The global that holds the user's function, in each package that maps it over a
@@ -50,35 +51,28 @@ auto_future_chunk <- function(package) {
   auto_labels(list(name = name, names = names), frame$chunk)
 }
 
-# A future catches its errors, so the phase goes into its code.
 auto_around_future_run <- function(proceed, frame, caller) {
   data <- frame$data
   task <- if (is.list(data)) data[["autometric"]]
-  code <- if (!is.null(task)) auto_try(auto_future_code(data$core$expr, task))
-  if (!is.null(code)) {
-    data$core$expr <- code
-    frame$data <- data
+  if (is.null(task)) {
+    return(proceed)
   }
+  if (is.null(task$mapper)) {
+    return(auto_catching_phase(task$labels, proceed, is_failed_future))
+  }
+  auto_try({
+    data$core$expr <- auto_mark_calls(
+      data$core$expr, as.name(task$mapper), auto_each_code(task$labels)
+    )
+    frame$data <- data
+  })
   proceed
 }
 
-auto_future_code <- function(code, task) {
-  each <- auto_each_code(task$labels)
-  if (!is.null(task$mapper)) {
-    return(auto_mark_calls(code, as.name(task$mapper), each))
-  }
-  # No frame may come between the code and future's own: conditions would name
-  # it as their call, and return() and on.exit() would act on it.
-  as.call(list(`{`, as.call(list(auto_phase_until_exit, task$labels)), code))
-}
-
-# Opens a phase that ends with the calling frame.
-auto_phase_until_exit <- function(label) {
-  level <- phase_push(label)
-  marker <- new.env()
-  leave <- function(value) phase_pop(level, !identical(value, marker))
-  code <- as.call(list(leave, as.call(list(returnValue, marker))))
-  do.call(on.exit, list(code, add = TRUE), envir = parent.frame())
+is_failed_future <- function(result) {
+  isTRUE(auto_try(any(vapply(result[["conditions"]], function(caught) {
+    inherits(caught[["condition"]], c("error", "interrupt"))
+  }, NA))))
 }
 
 # Runs every call of `fun` in `code` through `each`.
@@ -114,15 +108,24 @@ auto_mapply_function <- function(fun, each) {
   }
 }
 
+# A future that was canceled has this class too, and is no loss.
 auto_around_future_error <- function(proceed, frame, caller) {
   condition <- proceed
-  pid <- auto_try(auto_future_pid(frame$future))
-  auto_explain(condition, pid)
+  lost <- auto_try(frame$future[["state"]] == "interrupted")
+  if (isTRUE(lost)) {
+    condition <- auto_explain(condition, auto_future_pid(frame$future))
+  }
+  condition
+}
+
+auto_around_future_failure <- function(proceed, frame, caller) {
+  pid <- auto_future_pid(frame$future)
+  paste(c(proceed, auto_explanation(pid)), collapse = "\n")
 }
 
 auto_future_pid <- function(future) {
-  future[["job"]][["pid"]] %||% {
+  auto_try(future[["job"]][["pid"]] %||% {
     node <- future[["backend"]][["workers"]][[future[["node"]]]]
     node[["session_info"]][["process"]][["pid"]]
-  }
+  })
 }

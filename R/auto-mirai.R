@@ -43,22 +43,18 @@ auto_mirai_map_label <- function(frame) {
   frame$.autometric_labels[[sent]]
 }
 
-# mirai catches the task's errors, so the phase goes into its code. The inner
-# eval() is spelled as mirai's own, where it cuts an error's stack trace.
 auto_around_mirai_run <- function(proceed, frame, caller) {
-  ._mirai_. <- frame$._mirai_. # nolint: object_name_linter.
-  label <- if (is.list(._mirai_.)) ._mirai_.[["._phase_."]]
-  if (!is.null(label)) {
-    ._mirai_.[["._phase_."]] <- NULL # nolint: object_name_linter.
-    run <- function() {
-      log_phase(label, eval(
-        ._mirai_.[["._expr_."]],
-        envir = ._mirai_., enclos = globalenv()
-      ))
-    }
-    frame$._mirai_.[["._expr_."]] <- as.call(list(run))
+  task <- frame$._mirai_.
+  label <- if (is.list(task)) task[["._phase_."]]
+  if (is.null(label)) {
+    return(proceed)
   }
-  proceed
+  frame$._mirai_.[["._phase_."]] <- NULL
+  auto_catching_phase(label, proceed, is_failed_mirai)
+}
+
+is_failed_mirai <- function(value) {
+  inherits(value, "errorValue")
 }
 
 auto_around_mirai_collect <- function(proceed, frame, caller) {

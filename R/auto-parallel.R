@@ -104,12 +104,12 @@ is_lost_connection <- function(condition) {
   conditionMessage(condition) %in% gettext(lost, domain = "R")
 }
 
-# Only the parent's end of a connection has a rank.
+# Only the parent's end of a connection has a rank. future catches this error,
+# and has a hook for the one that it raises instead.
 auto_around_node <- function(proceed, frame, caller) {
   withCallingHandlers(proceed, error = function(condition) {
-    if (is_lost_connection(condition) && !is.null(frame$node$rank)) {
-      stop(auto_explain(condition))
-    }
+    lost <- is_lost_connection(condition) && !is.null(frame$node$rank)
+    if (lost && frame_package(caller) != "future") stop(auto_explain(condition))
   })
 }
 

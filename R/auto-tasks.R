@@ -8,7 +8,7 @@ auto_labels <- function(loop, positions, names = loop$names[positions]) {
     named <- !is.na(names) & nzchar(names)
     keys[named] <- paste0("\"", names[named], "\"")
   }
-  paste0(loop$name, "[", keys, "]")
+  sprintf("%s[%s]", loop$name, keys)
 }
 
 # For tasks that are launched one by one: the nth of its name in this process.
@@ -110,19 +110,18 @@ auto_parallel_loop <- function(frame, default) {
   list(name = name, engine = "parallel", entry = entry)
 }
 
-# log_phase() for foreach, whose tasks return their errors.
-auto_catching_phase <- function(label, code) {
-  returned <- NULL
-  callCC(function(leave) {
-    withCallingHandlers(
-      log_phase(label, {
-        value <- code
-        if (inherits(value, "error")) stop(returned <- value)
-        value
-      }),
-      error = function(condition) if (!is.null(returned)) leave(returned)
-    )
-  })
+# A phase for a task that returns its error, as foreach's do.
+auto_catching_phase <- function(label, code, has_failed = is_error) {
+  level <- phase_push(label)
+  completed <- FALSE
+  on.exit(phase_pop(level, completed))
+  value <- code
+  completed <- !has_failed(value)
+  value
+}
+
+is_error <- function(x) {
+  inherits(x, "error")
 }
 
 auto_phase_function <- function(engine) {
