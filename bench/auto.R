@@ -1,0 +1,132 @@
+# What log_auto() adds to a task, to a fork, to R's start and to a pipeline. Each
+# trial is a script of its own, run with the switch and without.
+#
+#   Rscript bench/auto.R [tasks] [forks] [start] [targets]
+#
+# The pipeline needs targets and crew, and takes several minutes.
+source("bench/trials.R")
+
+rscript <- file.path(R.home("bin"), "Rscript")
+
+# Runs `code` in a new folder. Gives the times that it prints, if any, or else
+# those of the whole process.
+run_script <- function(code, switch) {
+  dir <- tempfile()
+  dir.create(dir)
+  before <- setwd(dir)
+  on.exit({
+    setwd(before)
+    unlink(dir, recursive = TRUE)
+  })
+  writeLines(unlist(lapply(as.list(code)[-1L], deparse)), "job.R")
+  variables <- if (switch) autometric:::auto_variables("logs")
+  env <- sprintf("%s=%s", names(variables), shQuote(variables))
+  whole <- time_of(
+    printed <- system2(rscript, "job.R", stdout = TRUE, env = env)
+  )
+  stopifnot(is.null(attr(printed, "status")), dir.exists("logs") == switch)
+  if (length(printed) > 0L) whole[] <- as.double(printed)
+  whole
+}
+
+compare <- function(code, trials) {
+  paired_trials(trials = trials, list(
+    off = function() run_script(code, FALSE),
+    on = function() run_script(code, TRUE)
+  ))
+}
+
+# `code` runs `n` tasks. It runs once for a few beforehand, to load what it needs.
+added <- function(what, setup, code, n, goal, trials = 5L) {
+  times <- compare(trials = trials, bquote({
+    time_of <- .(time_of)
+    .(substitute(setup))
+    run <- function(n) .(substitute(code))
+    invisible(run(4L))
+    writeLines(format(time_of(run(.(n)))))
+  }))
+  each <- 1e6 * times / n
+  data.frame(
+    work = what, without_us = each["off", "seconds"],
+    added_us = diff(each[, "seconds"]),
+    added_cpu_us = diff(each[, "cpu_seconds"]), goal_us = goal
+  )
+}
+
+slowdown <- function(what, code, goal, trials) {
+  times <- compare(substitute(code), trials)
+  ratio <- times["on", ] / times["off", ]
+  data.frame(
+    work = what, without_seconds = times["off", "seconds"],
+    ratio = ratio[["seconds"]], cpu_ratio = ratio[["cpu_seconds"]], goal = goal
+  )
+}
+
+# One worker each, so that the time is that of one task after another. All tasks
+# are within the burst that phase_rate allows, so each is written to the log.
+bench_tasks <- function() {
+  rbind(
+    added(
+      "mclapply(), one core", NULL,
+      parallel::mclapply(seq_len(n), abs, mc.cores = 1L), 4000L, 50
+    ),
+    added(
+      "parLapply()", cluster <- parallel::makeCluster(1L, master = "127.0.0.1"),
+      parallel::parLapply(cluster, seq_len(n), abs), 4000L, 50
+    ),
+    added(
+      "clusterApply()",
+      cluster <- parallel::makeCluster(1L, master = "127.0.0.1"),
+      parallel::clusterApply(cluster, seq_len(n), abs), 4000L, 50
+    ),
+    if (requireNamespace("mirai", quietly = TRUE)) {
+      added(
+        "mirai_map()", invisible(mirai::daemons(1L)),
+        mirai::mirai_map(seq_len(n), abs)[], 4000L, 50
+      )
+    },
+    if (requireNamespace("future.apply", quietly = TRUE)) {
+      added(
+        "future_lapply()", NULL, future.apply::future_lapply(seq_len(n), abs),
+        4000L, 50
+      )
+    }
+  )
+}
+
+bench_forks <- function() {
+  added(
+    "a fork, with its task", NULL,
+    for (i in seq_len(n)) parallel::mccollect(parallel::mcparallel(abs(i))),
+    300L, 1000
+  )
+}
+
+bench_start <- function() {
+  slowdown("R's start", goal = 1.15, trials = 31L, {
+    invisible()
+  })
+}
+
+bench_targets <- function() {
+  slowdown("targets, 2,000 branches", goal = 1.01, trials = 5L, {
+    targets::tar_script({
+      workers <- crew::crew_controller_local(workers = 2L, host = "127.0.0.1")
+      targets::tar_option_set(controller = workers)
+      list(
+        targets::tar_target(size, seq_len(2000L)),
+        targets::tar_target(fit, sd(rnorm(1e4 + size)), pattern = map(size))
+      )
+    })
+    targets::tar_make(reporter = "silent")
+  })
+}
+
+parts <- list(
+  tasks = bench_tasks, forks = bench_forks, start = bench_start,
+  targets = bench_targets
+)
+wanted <- commandArgs(trailingOnly = TRUE)
+for (part in parts[if (length(wanted) > 0L) wanted else names(parts)]) {
+  print(part(), digits = 3L, row.names = FALSE)
+}
