@@ -26,13 +26,13 @@ run_engine <- function(code, ..., frame = parent.frame()) {
 # The diagnosis once no run can be taken for a live one.
 settled_diagnosis <- function(path) {
   wait_for(!any(log_diagnose(path)$verdict == "running"))
-  log_diagnose(path)
+  diagnose_runs(log_load(path))
 }
 
 # One worker died, in `task`, and no other raises an alarm.
 expect_one_death <- function(path, task) {
   diagnosis <- settled_diagnosis(path)
-  dead <- is_death(diagnosis$verdict)
+  dead <- diagnosis$died
   testthat::expect_identical(diagnosis$phase[dead], task)
   testthat::expect_identical(diagnosis$verdict[dead], "unknown")
 }

@@ -1,0 +1,243 @@
+# The switch itself. The engines have files of their own.
+
+test_that("log_auto(NULL) leaves no trace", {
+  skip_unless_engine("parallel")
+  dir <- withr::local_tempdir()
+  expect_code_passes(dir = dir, env = c(AUTOMETRIC_SECONDS = "3"), {
+    state <- function() {
+      list(
+        Sys.getenv(), search(), exists(".Random.seed"), log_active(),
+        mget(c("recvData", "workLoop"), asNamespace("parallel")),
+        getHook(packageEvent("future", "onLoad"))
+      )
+    }
+    setHook(packageEvent("future", "onLoad"), function(...) NULL)
+    before <- state()
+    stopifnot(is.null(log_auto()), identical(state(), before))
+    log_auto(file.path(dir, "a"), seconds = 0.5, metrics = c("system", "user"))
+    during <- state()
+    stopifnot(identical(
+      mapply(identical, before, during),
+      c(FALSE, TRUE, TRUE, FALSE, FALSE, FALSE)
+    ))
+    log_auto(file.path(dir, "b"))
+    log_auto(NULL)
+    log_auto(NULL)
+    stopifnot(identical(state(), before))
+    system2(file.path(R.home("bin"), "Rscript"), "-e 0")
+  })
+  expect_identical(log_diagnose(dir)$verdict, c("finished", "finished"))
+})
+
+test_that("every R below the switch logs, with its settings and its parent", {
+  skip_unless_engine()
+  skip_on_os("windows")
+  dir <- withr::local_tempdir()
+  result <- expect_code_passes(dir = dir, {
+    setwd(dir)
+    log_auto("my $logs/", seconds = 0.25)
+    run <- log_status()$run
+    log_auto("my $logs", seconds = 0.25)
+    stopifnot(log_status()$run == run)
+    dir.create("elsewhere")
+    setwd("elsewhere")
+    writeLines("cat('profile\\n')", ".Rprofile")
+    rscript <- shQuote(file.path(R.home("bin"), "Rscript"))
+    Sys.unsetenv(c("R_PROFILE_USER", "R_LIBS"))
+    see <- "cat(ls(all.names = TRUE), setdiff(loadedNamespaces(), .packages()))"
+    system(paste(rscript, "-e", shQuote(see), "| cat; echo"))
+    system(paste(rscript, "--vanilla -e", shQuote(see), "; echo"))
+  })
+  loaded <- lapply(strsplit(result$output, " "), setdiff, c("compiler", ""))
+  expect_identical(loaded, list("profile", "autometric", "autometric"))
+  runs <- log_load(file.path(dir, "my $logs"))$runs
+  runs <- runs[order(runs$start), ]
+  expect_identical(runs$parent, c(NA, runs$run[c(1L, 1L)]))
+  expect_identical(runs$interval, rep(0.25, 3L))
+})
+
+test_that("a profile turns the switch on, and workers keep its folder", {
+  skip_unless_engine()
+  profile <- withr::local_tempfile(lines = "autometric::log_auto('logs')")
+  result <- run_unaware(
+    quote({
+      dir.create("elsewhere")
+      setwd("elsewhere")
+      system2(file.path(R.home("bin"), "Rscript"), "-e 0")
+    }),
+    switch = FALSE, env = c(R_PROFILE_USER = profile)
+  )
+  expect_identical(c(result$out, result$err), "[1] 0")
+  expect_identical(log_diagnose(result$logs)$verdict, rep("finished", 2L))
+  expect_false(dir.exists(file.path(result$dir, "elsewhere", "logs")))
+})
+
+test_that("the variable alone is enough once the package is loaded", {
+  skip_unless_engine()
+  result <- run_unaware(
+    quote({
+      loadNamespace("autometric")
+      system2(file.path(R.home("bin"), "Rscript"), "-e 0")
+      autometric::log_auto(NULL)
+      stopifnot(!nzchar(Sys.getenv(c("AUTOMETRIC_AUTO", "R_TESTS"))))
+    }),
+    switch = FALSE, env = c(AUTOMETRIC_AUTO = "logs")
+  )
+  expect_script_passes(result)
+  expect_identical(log_diagnose(result$logs)$verdict, rep("finished", 2L))
+})
+
+test_that("an earlier R_TESTS still runs", {
+  skip_unless_engine()
+  dir <- withr::local_tempdir()
+  result <- expect_code_passes(dir = dir, {
+    earlier <- file.path(dir, "earlier.R")
+    writeLines("cat('earlier\\n')", earlier)
+    Sys.setenv(R_TESTS = earlier)
+    log_auto(file.path(dir, "logs"))
+    system2(file.path(R.home("bin"), "Rscript"), "-e 0")
+    log_auto(NULL)
+    stopifnot(Sys.getenv("R_TESTS") == earlier)
+  })
+  expect_identical(result$output, c("earlier", "[1] 0"))
+})
+
+test_that("a later log_start() takes over, and its forks log to the folder", {
+  skip_unless_engine("parallel")
+  skip_on_os("windows")
+  dir <- withr::local_tempdir()
+  result <- expect_code_passes(dir = dir, {
+    log_auto(file.path(dir, "logs"))
+    log_start(file.path(dir, "own.log"))
+    invisible(parallel::mclapply(1:2, sqrt))
+    log_auto(NULL)
+    stopifnot(log_active())
+  })
+  expect_identical(result$output, character())
+  own <- log_load(file.path(dir, "own.log"))$runs
+  log <- log_load(file.path(dir, "logs"))
+  expect_identical(nrow(own), 1L)
+  expect_identical(task_names(log), numbered("sqrt", 1:2))
+  expect_identical(sum(log$runs$parent %in% own$run), 2L)
+})
+
+test_that("a worker that cannot log warns once, and does its work", {
+  skip_unless_engine("parallel")
+  skip_on_os("windows")
+  file <- withr::local_tempfile(lines = "")
+  result <- run_unaware(
+    quote({
+      options(warn = 2)
+      cat(unlist(parallel::mclapply(c(1, 4), sqrt)), "\n")
+    }),
+    env = c(AUTOMETRIC_AUTO = file.path(file, "logs"))
+  )
+  expect_script_passes(result)
+  expect_identical(result$out, "1 2 ")
+  expect_length(result$err, 1L)
+  expect_match(result$err, "not logging this process.*cannot be created")
+})
+
+test_that("a worker whose R lacks the package runs as before", {
+  skip_unless_engine("parallel")
+  # As if the library held the package for another R.
+  startup <- file.path(withr::local_tempdir(), "auto", "startup.R")
+  dir.create(dirname(startup))
+  file.copy(auto_startup_file(), startup)
+  skip_if(dirname(system.file(package = "autometric")) %in% .Library.site)
+  result <- run_unaware(bquote({
+    Sys.setenv(R_TESTS = .(startup), R_LIBS = "", R_LIBS_USER = "NULL")
+    cluster <- parallel::makeCluster(1, master = "127.0.0.1", outfile = "")
+    show(parallel::parSapply(cluster, 1:2, function(x) {
+      isNamespaceLoaded("autometric")
+    }))
+    parallel::stopCluster(cluster)
+  }))
+  expect_script_passes(result)
+  expect_true("[1] FALSE FALSE" %in% result$out)
+  expect_identical(result$err, character())
+  expect_identical(nrow(log_load(result$logs)$runs), 1L)
+})
+
+test_that("many short forks share one file, and leave no thread behind", {
+  skip_unless_engine("parallel")
+  skip_unless_linux()
+  result <- run_unaware(quote({
+    threads <- function() length(list.files("/proc/self/task"))
+    before <- threads()
+    values <- parallel::mclapply(1:200, abs, mc.preschedule = FALSE)
+    stopifnot(unlist(values) == 1:200, threads() <= before)
+  }))
+  expect_script_passes(result)
+  expect_length(list.files(result$logs), 1L)
+  log <- log_load(result$logs)
+  expect_setequal(task_names(log), numbered("abs", 1:200))
+  expect_identical(log_diagnose(log)$verdict, rep("finished", 201L))
+})
+
+test_that("a function is wrapped only if its arguments are as expected", {
+  withr::defer(auto_remove_hooks())
+  original <- tools::file_ext
+  twice <- function(proceed, frame, caller) {
+    frame$x <- rep(frame$x, 2L)
+    proceed
+  }
+  expect_false(auto_wrap("tools", "file_ext", c("x", "other"), twice))
+  expect_false(auto_wrap("tools", "no_such_function", character(), twice))
+  expect_identical(tools::file_ext, original)
+  expect_true(auto_wrap("tools", "file_ext", "x", twice))
+  copy <- tools::file_ext
+  expect_identical(copy("a.txt"), c("txt", "txt"))
+  auto_remove_hooks()
+  expect_identical(tools::file_ext, original)
+  expect_identical(copy("a.txt"), "txt")
+  expect_true(bindingIsLocked("file_ext", asNamespace("tools")))
+})
+
+test_that("an engine that has changed inside gets a log without names", {
+  skip_unless_engine("parallel")
+  skip_on_os("windows")
+  dir <- withr::local_tempdir()
+  result <- expect_code_passes(dir = dir, {
+    # The same arguments, but none of the variables that the hooks read.
+    changed <- parallel::mclapply
+    body(changed) <- quote({
+      isChild()
+      unname(mccollect(lapply(X, function(each) mcparallel(FUN(each)))))
+    })
+    log_auto(dir)
+    cat(unlist(changed(c(1, 4), sqrt)), "\n")
+  })
+  expect_identical(result$output, "1 2 ")
+  log <- log_load(dir)
+  expect_identical(nrow(log$runs), 3L)
+  expect_identical(task_names(log), character())
+})
+
+test_that("labels hold a name where there is one, else the position", {
+  loop <- list(name = "fit", names = c("a", "", NA))
+  expect_identical(
+    auto_labels(loop, c(1:3, 1e5)),
+    c("fit[\"a\"]", "fit[2]", "fit[3]", "fit[100000]")
+  )
+  name <- function(code) auto_code_name(substitute(code), "engine")
+  expect_identical(name(stats::lm(y ~ x)), "lm")
+  expect_identical(name(try(fit(1))), "engine")
+  expect_identical(name(if (x) fit(1)), "engine")
+  expect_identical(name(1 + 1), "engine")
+})
+
+test_that("bad arguments change nothing", {
+  skip_unless_recording()
+  before <- Sys.getenv()
+  dir <- withr::local_tempdir()
+  expect_bad_argument(log_auto(1), "dir")
+  expect_bad_argument(log_auto(""), "dir")
+  expect_bad_argument(log_auto(dir, 5), "...")
+  expect_bad_argument(log_auto(dir, path = "x"), "...")
+  expect_bad_argument(log_auto(dir, seconds = -1), "seconds")
+  file <- withr::local_tempfile(lines = "")
+  expect_error(log_auto(file), class = "autometric_file_error")
+  expect_identical(Sys.getenv(), before)
+  expect_false(log_active())
+})
