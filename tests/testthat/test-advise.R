@@ -168,7 +168,7 @@ test_that("the request prints for each scheduler, beside the waste", {
 test_that("crew.cluster accepts the options and asks for enough", {
   skip_if_not_installed("crew.cluster")
   wanted <- c(
-    slurm = "--mem=6144M", pbs = "mem=6gb", lsf = "-M 6G", sge = "m_mem_free=2G"
+    slurm = "--mem=6144M", pbs = "mem=6gb", lsf = "-M 6G", sge = "h_rss=2G"
   )
   for (scheduler in names(wanted)) {
     text <- utils::capture.output(log_advise(wasteful_log(), 0.2, scheduler))
