@@ -1,35 +1,44 @@
 #' @rdname log_advise
+#' @param n The most kinds to print or to draw.
 #' @export
-print.autometric_advice <- function(x, scheduler = NULL, ...) {
-  needed <- outer(c("memory", "cores", "seconds"), advice_columns, paste0)
+print.autometric_advice <- function(x, scheduler = NULL, ..., n = 20L) {
+  check_number(n, min = 0)
+  by <- attr(x, "basis")$by
   if (nrow(x) == 0L) {
-    writeLines("No runs to base advice on.")
+    none <- if (identical(by, "phase")) "phases" else "runs"
+    writeLines(paste("No", none, "to base advice on."))
     return(invisible(x))
   }
-  if (nrow(x) > 1L || !all(c(needed, "runs", "margin") %in% names(x))) {
+  needed <- c(
+    outer(c("memory", "cores", "seconds"), advice_columns, paste0), "runs",
+    "margin", "lower_bound", "tasks", "fit", "cores_known", "seconds_known",
+    "worker_memory", setdiff(by, "job")
+  )
+  is_whole <- !is.null(by) && all(needed %in% names(x)) &&
+    (by != "job" || nrow(x) == 1L)
+  if (!is_whole) {
     return(print(as.data.frame(x), ...))
   }
-  scheduler <- check_choice(
-    scheduler %||% attr(x, "print_for") %||%
-      fill_in(x[["scheduler"]] %||% NA, "slurm"),
-    names(directives),
-    several = TRUE
+  scheduler <- advice_schedulers(x, scheduler)
+  notes <- strwrap(advice_notes(x), getOption("width"))
+  shown <- seq_len(min(n, nrow(x)))
+  blocks <- switch(by,
+    job = c(job_blocks(x), list(notes), request_blocks(x, scheduler)),
+    command = c(
+      unlist(recursive = FALSE, lapply(shown, function(i) {
+        c(job_blocks(x[i, ]), request_blocks(x[i, ], scheduler))
+      })),
+      if (nrow(x) > n) paste("... and", format_plural(nrow(x) - n, "more command")),
+      list(notes)
+    ),
+    phase = c(
+      list("Request this for each kind of task:", kinds_table(x, shown), notes),
+      lapply(scheduler, advice_controllers, advice = x)
+    )
   )
-  heading <- sprintf(
-    "%s, from %s, with a margin of %s on memory and time:",
-    if (isTRUE(x[["lower_bound"]])) "Request at least this" else "Request this",
-    format_plural(x$runs, "run"), format_percent(x$margin)
-  )
-  requests <- lapply(scheduler, function(name) {
-    format_request(name, x$memory, x$cores, x$seconds)
-  })
-  writeLines(c(
-    heading, "", format_advice_table(x),
-    if (length(attr(x, "notes")) > 0L) {
-      c("", strwrap(attr(x, "notes"), getOption("width")))
-    },
-    unlist(requests)
-  ))
+  blocks <- c(blocks, lapply(scheduler, advice_arrays, advice = x))
+  lines <- unlist(lapply(Filter(length, blocks), function(lines) c("", lines)))
+  writeLines(lines[-1L])
   invisible(x)
 }
 
@@ -37,148 +46,67 @@ advice_columns <- c(
   advice = "", used = "_used", requested = "_requested", wasted = "_wasted"
 )
 
-# Schedulers count in powers of two, so a request of 4G reads as 4 GiB.
-format_binary <- function(x) {
-  units <- c(MiB = 2^20, GiB = 2^30, TiB = 2^40)
-  unit <- units[max(findInterval(x, units), 1L)]
-  if (is.na(x)) "-" else paste(format_count(signif(x / unit, 3L)), names(unit))
-}
-
-format_advice_table <- function(x) {
+job_blocks <- function(x) {
+  models <- attr(x, "basis")$models[[basis_rows(x)]]
+  title <- paste0(
+    if (x$lower_bound) "Request at least this" else "Request this",
+    if (!is.null(x[["command"]])) paste(" for", quoted(format_label(x$command, 60L))),
+    ", from ", format_plural(x$runs, "run"), ", with a margin of ",
+    format_percent(x$margin), " on memory",
+    if (models$time$allowance == x$margin) " and time", ":"
+  )
   cells <- lapply(advice_columns, function(suffix) {
-    figures <- unlist(x[paste0(c("memory", "cores", "seconds"), suffix)])
-    if (all(is.na(figures))) {
+    values <- unlist(x[paste0(c("memory", "cores", "seconds"), suffix)])
+    if (suffix == "") {
+      values[!c(TRUE, x$cores_known, x$seconds_known)] <- NA
+    }
+    if (all(is.na(values))) {
       NULL
     } else if (suffix == "_wasted") {
-      format_percent(figures)
+      format_percent(values)
     } else {
       c(
-        format_binary(figures[1L]), format_figure(round(figures[2L], 1L)),
-        format_seconds(figures[3L])
+        format_binary(values[1L]), format_figure(round(values[2L], 1L)),
+        format_seconds(values[3L])
       )
     }
   })
-  columns <- c(list(` ` = c("memory", "cores", "time")), Filter(length, cells))
-  format_columns(columns, left = seq_along(columns) == 1L)
-}
-
-# The directives of one scheduler and the call for crew.cluster, each after a
-# blank line. What the logs could not tell is left out.
-format_request <- function(scheduler, memory, cores, seconds) {
-  request <- directives[[scheduler]](
-    mebibytes = ceiling(memory / mebibyte), cores = cores,
-    minutes = ceiling(seconds / 60)
-  )
-  known <- function(text) text[!grepl("NA", text, fixed = TRUE)]
-  options <- known(paste(" ", names(request$crew), "=", request$crew))
-  c(
-    "", known(request$lines), "",
-    paste0("crew.cluster::crew_options_", scheduler, "("),
-    paste0(options, ifelse(seq_along(options) < length(options), ",", "")),
-    ")"
+  cells <- Filter(length, cells)
+  list(
+    strwrap(title, getOption("width")),
+    if (length(cells) > 0L) {
+      format_table(c(list(` ` = c("memory", "cores", "time")), cells))
+    }
   )
 }
 
-format_whole <- function(x) {
-  sprintf("%.0f", ceiling(x))
+# The directives of each scheduler and, for a job of R, its crew options.
+request_blocks <- function(x, scheduler) {
+  is_r <- attr(x, "basis")$is_r[basis_rows(x)]
+  blocks <- lapply(scheduler, function(name) {
+    directives <- advice_directives(x, name)
+    if (is_r && length(directives) > 0L) {
+      list(directives, crew_options_call(name, widest_request(x)))
+    } else {
+      list(directives)
+    }
+  })
+  unlist(blocks, recursive = FALSE)
 }
 
-format_clock <- function(minutes) {
-  sprintf("%02.0f:%02.0f", minutes %/% 60, minutes %% 60)
-}
-
-format_gibibytes <- function(mebibytes) {
-  sprintf("%g", round_up(mebibytes / 1024, 0.01))
-}
-
-# M, mb and MB are 2^20 bytes to all four. crew.cluster pastes its gigabytes and
-# hours into the script, where PBS and LSF take only whole numbers, and has no
-# option for time under LSF or Grid Engine.
-directives <- list(
-  slurm = function(mebibytes, cores, minutes) {
-    list(
-      lines = c(
-        paste0("#SBATCH --mem=", format_whole(mebibytes), "M"),
-        paste0("#SBATCH --cpus-per-task=", format_whole(cores)),
-        paste0("#SBATCH --time=", format_clock(minutes), ":00")
-      ),
-      crew = c(
-        memory_gigabytes_required = format_gibibytes(mebibytes),
-        cpus_per_task = format_whole(cores),
-        time_minutes = format_whole(minutes)
-      )
-    )
-  },
-  pbs = function(mebibytes, cores, minutes) {
-    chunk <- c(
-      if (!is.na(cores)) paste0(":ncpus=", format_whole(cores)),
-      if (!is.na(mebibytes)) paste0(":mem=", format_whole(mebibytes), "mb")
-    )
-    list(
-      lines = c(
-        paste(c("#PBS -l select=1", chunk), collapse = ""),
-        paste0("#PBS -l walltime=", format_clock(minutes), ":00")
-      ),
-      crew = c(
-        memory_gigabytes_required = format_whole(mebibytes / 1024),
-        cores = format_whole(cores),
-        walltime_hours = format_whole(minutes / 60)
-      )
-    )
-  },
-  lsf = function(mebibytes, cores, minutes) {
-    memory <- paste0(format_whole(mebibytes), "MB")
-    time <- paste("#BSUB -W", format_clock(minutes))
-    list(
-      lines = c(
-        paste("#BSUB -M", memory),
-        paste0("#BSUB -R \"rusage[mem=", memory, "]\""),
-        paste("#BSUB -n", format_whole(cores)),
-        if (isTRUE(cores > 1)) "#BSUB -R \"span[hosts=1]\"",
-        time
-      ),
-      crew = c(
-        memory_gigabytes_limit = format_whole(mebibytes / 1024),
-        memory_gigabytes_required = format_whole(mebibytes / 1024),
-        cores = format_whole(cores),
-        script_lines = quoted(time)
-      )
-    )
-  },
-  # Grid Engine multiplies memory by the slots. Its h_vmem limits address space.
-  sge = function(mebibytes, cores, minutes) {
-    slot <- mebibytes / fill_in(cores, 1)
-    time <- paste0("#$ -l h_rt=", format_clock(minutes), ":00")
-    list(
-      lines = c(
-        paste0("#$ -l ", c("m_mem_free=", "h_rss="), format_whole(slot), "M"),
-        if (isTRUE(cores > 1)) paste("#$ -pe smp", format_whole(cores)),
-        time
-      ),
-      crew = c(
-        memory_gigabytes_limit = format_gibibytes(slot),
-        memory_gigabytes_required = format_gibibytes(slot),
-        cores = if (isTRUE(cores > 1)) format_whole(cores),
-        script_lines = quoted(time)
-      )
-    )
-  }
-)
-
-# The lines to paste into a job script, for the first row of `advice`.
-advice_directives <- function(advice, scheduler = NULL) {
-  scheduler <- scheduler %||% fill_in(advice$scheduler[1L], "slurm")
-  lines <- directives[[scheduler]](
-    ceiling(advice$memory[1L] / mebibyte), advice$cores[1L],
-    ceiling(advice$seconds[1L] / 60)
-  )$lines
-  lines[!grepl("NA", lines, fixed = TRUE)]
-}
-
-# One sentence for each row of `advice`.
-advice_sentence <- function(advice) {
-  sprintf(
-    "Request %s%s of memory.", ifelse(advice$lower_bound, "at least ", ""),
-    vapply(advice$memory, format_binary, "")
+kinds_table <- function(x, shown) {
+  more <- nrow(x) - length(shown)
+  sized <- !is.null(attr(x, "basis")$size)
+  x <- take_rows(x, shown)
+  columns <- list(
+    phase = format_name(phase_label(x$phase)),
+    tasks = format_count(x$tasks),
+    memory = mark_bound(format_binary(x$memory), x$lower_bound),
+    cores = format_figure(replace(x$cores, !x$cores_known, NA)),
+    time = format_seconds(replace(x$seconds, !x$seconds_known, NA)),
+    used = format_binary(x$memory_used),
+    margin = format_percent(x$margin)
   )
+  if (sized) columns$fit <- x$fit
+  format_table(columns, more = more, noun = "kind")
 }

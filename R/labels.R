@@ -53,7 +53,7 @@ apply_rollup <- function(labels, rule) {
     )
   }
   rolled[!nzchar(rolled)] <- NA
-  fill_in(unname(rolled)[match(labels, distinct)], labels)
+  coalesce(unname(rolled)[match(labels, distinct)], labels)
 }
 
 task_kind <- function(labels) {
@@ -65,6 +65,14 @@ without_prefixes <- function(labels) {
   gsub("(^|/)(prepare|conclude): (?=.)", "\\1", labels, perl = TRUE)
 }
 
+# 0 for a target's own phase or any other, 1 for "prepare: ", 2 for "conclude: ".
+targets_stage <- function(labels) {
+  distinct <- unique(labels)
+  stage <- grepl("(^|/)prepare: [^/]+$", distinct) +
+    2L * grepl("(^|/)conclude: [^/]+$", distinct)
+  stage[match(labels, distinct)]
+}
+
 # Drops what tells the tasks of one kind apart: the element in log_auto()'s
 # fit[3] or fit["a"], and the hash in targets' fit_<hash>.
 without_branches <- function(labels) {
@@ -72,9 +80,9 @@ without_branches <- function(labels) {
   without_hashes(gsub(element, "", labels, perl = TRUE))
 }
 
-# A hash has 16 hex digits, or 8 in older versions of targets. One in 43 of the
-# shorter ones has no letter, and so looks like a date or an id. It counts as a
-# hash only if at least half of the suffixes of that name have a letter.
+# A hash has 16 hex digits, or 8 in older versions of targets. One without a
+# letter can look like a date, an id, or a time in microseconds. It then counts as
+# a hash only if at least half of the suffixes of that name look like hashes.
 without_hashes <- function(labels) {
   suffix <- "(?<=.)_([0-9a-f]{16}|[0-9a-f]{8})$"
   levels <- strsplit(labels, "/", fixed = TRUE)
@@ -84,11 +92,11 @@ without_hashes <- function(labels) {
     return(labels)
   }
   stems <- sub(suffix, "", names, perl = TRUE)
-  lettered <- !grepl("_[0-9]+$", names)
+  evident <- !grepl("_([0-9]{8}|(1[0-9]|20)[0-9]{14})$", names)
   siblings <- new_groups(list(stems, nchar(names)))
-  votes <- group_sum(2 * lettered - 1, siblings)[siblings$id]
-  hashed <- lettered | votes >= 0
-  drop <- function(x) fill_in(stems[hashed][match(x, names[hashed])], x)
+  votes <- group_sum(2 * evident - 1, siblings)[siblings$id]
+  hashed <- evident | votes >= 0
+  drop <- function(x) coalesce(stems[hashed][match(x, names[hashed])], x)
 
   nested <- which(lengths(levels) > 1L)
   owner <- rep(seq_along(nested), lengths(levels[nested]))
@@ -137,6 +145,14 @@ within_own_group <- function(parent, id) {
     above <- parent[above]
   }
   within
+}
+
+# Whether each call is a wait of the runner's before or after its command. The
+# command's own phases are in another run, whatever their names.
+is_baseline <- function(log) {
+  by_runner <- log$runs$run[!is.na(log$runs$command)]
+  log$phases$phase %in% c("baseline: before", "baseline: after") &
+    log$phases$run %in% by_runner
 }
 
 # Whether each call is one that a fork was born in and never left. It belongs to

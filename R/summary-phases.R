@@ -6,18 +6,24 @@ summarise_phases <- function(phases, by = "phase", roll = identity,
   keys$phase <- roll(keys$phase)
   groups <- new_groups(keys)
   parent <- enclosing_rows(phases)
-  # A stay that was rolled up into the phase around it is already in its totals.
+  # A call that was rolled up into the phase around it is already in its totals.
   counted <- groups
   counted$id[within_own_group(parent, groups$id)] <- NA
 
-  count <- fill_in(phases$count, 1)
+  # Preparing and concluding a target add to its time, but are not more calls.
+  stage <- targets_stage(phases$phase)
+  first_stage <- group_min(stage, groups)[groups$id]
+  calls <- regroup(groups, replace(counted$id, stage != first_stage, NA))
+
+  count <- coalesce(phases$count, 1)
+  seconds <- phases$seconds + collection_seconds(phases)
   time <- group_distribution(
-    phases$seconds, counted, count,
+    phases$seconds, calls, count,
     phases$seconds_min, phases$seconds_max, phases$seconds_sd
   )
   own <- list(
-    count = group_sum(count, counted),
-    seconds = time$total,
+    count = group_sum(count, calls),
+    seconds = group_sum(seconds, counted),
     cpu_seconds = group_sum(phases$cpu_seconds, counted),
     peak = group_max(phases$peak, groups),
     resident_growth = group_sum(growth_of(phases, "resident"), counted),
@@ -29,25 +35,50 @@ summarise_phases <- function(phases, by = "phase", roll = identity,
     keys,
     own,
     stats::setNames(time[-1L], paste0("seconds_", names(time)[-1L])),
-    phase_shares(phases$seconds, groups, parent, keys[["run"]]),
-    phase_trees(phases, groups, parent, samples, own),
+    phase_shares(seconds, groups, parent, keys[["run"]]),
+    phase_trees(phases, groups, counted, parent, samples, own),
     list(
       incomplete = group_sum(cut_short, counted),
-      estimated = group_any(phases$estimated, groups)
+      estimated = group_any(phases$estimated, groups),
+      peak_added = group_max(phases$peak_added, groups),
+      peak_exact = peak_is_exact(phases, groups, own$peak)
     )
   )
   new_summary(columns, order(-own$seconds, -own$resident_growth))
 }
 
-# How much `what` (resident, virtual, heap or malloc) grew in each stay.
+# With `gc = TRUE`, the collections around a task are in no call's time. They are
+# time outside any phase, and so go to a call of that in each run.
+collection_seconds <- function(phases) {
+  extra <- double(nrow(phases))
+  collected <- phases$run %in% phases$run[!is.na(phases$heap_before)]
+  rows <- which(collected & phases$depth <= 1L)
+  runs <- new_groups(list(phases$run[rows]))
+  start <- as.double(phases$start[rows])
+  seconds <- phases$seconds[rows]
+  gap <- group_max(start + seconds, runs) - group_min(start, runs) -
+    group_sum(seconds, runs)
+  outside <- group_last(replace(rows, phases$depth[rows] > 0L, NA), runs)
+  found <- which(!is.na(outside) & gap > 0)
+  replace(extra, outside[found], gap[found])
+}
+
+# Whether each group's `peak` is the kernel's mark, and not only a lower bound.
+peak_is_exact <- function(phases, groups, peak) {
+  highest <- phases$peak == peak[groups$id]
+  exact <- group_any(highest & phases$peak_exact, groups)
+  replace(exact, !group_any(highest & !is.na(phases$peak_exact), groups), NA)
+}
+
+# How much `what` (resident, virtual, heap or malloc) grew in each call.
 growth_of <- function(phases, what) {
   column <- function(suffix) phases[[paste0(what, suffix)]]
-  fill_in(column("_growth") %||% NA, column("_after") - column("_before"))
+  coalesce(column("_growth") %||% NA, column("_after") - column("_before"))
 }
 
 phase_shares <- function(seconds, groups, parent, run) {
   nested <- group_sum(seconds, regroup(groups, groups$id[parent]))
-  self <- pmax(group_sum(seconds, groups) - fill_in(nested, 0), 0)
+  self <- pmax(group_sum(seconds, groups) - coalesce(nested, 0), 0)
   wholes <- new_groups(list(run %||% integer(groups$size)))
   list(
     self_seconds = self,
@@ -55,38 +86,50 @@ phase_shares <- function(seconds, groups, parent, run) {
   )
 }
 
-# Adds what samples saw of descendants to each group's `own` figures. A sample
-# counts for the phase that it names and for those around that one.
-phase_trees <- function(phases, groups, parent, samples, own) {
+# Adds descendants to each group's `own` memory and CPU time, as the calls
+# recorded them or else as samples saw them. A sample counts for the phase that
+# it names and for those around that one.
+phase_trees <- function(phases, groups, counted, parent, samples, own) {
   memory <- cpu <- rep(NA_real_, groups$size)
   if (NROW(samples) > 0L && groups$size > 0L) {
     labels <- samples[c("run", "phase")]
     seen <- new_groups(labels)
-    row <- match_stays(take_rows(labels, seen$first), phases)
-    stays <- list(id = row[seen$id], size = nrow(phases))
-    most <- group_max(samples$tree_memory, stays)
-    used <- group_sum(descendant_cpu(samples), stays)
+    row <- match_calls(take_rows(labels, seen$first), phases)
+    calls <- list(id = row[seen$id], size = nrow(phases))
+    most <- group_max(samples$tree_memory, calls)
+    used <- group_sum(descendant_cpu(samples), calls)
     sampled <- row <- row[!is.na(row)]
     again <- within_own_group(parent, groups$id)
     while (!all(is.na(row))) {
       level <- regroup(groups, replace(groups$id[row], which(again[row]), NA))
       memory <- pmax(memory, group_max(most[sampled], level), na.rm = TRUE)
       more <- group_sum(used[sampled], level)
-      cpu <- fill_in(cpu + fill_in(more, 0), more)
+      cpu <- coalesce(cpu + coalesce(more, 0), more)
       row <- parent[row]
     }
   }
+  recorded <- !is.na(phases$tree_cpu_seconds)
+  risen <- replace(phases$resident_before + phases$peak_added, !recorded, NA)
+  memory <- pmax(memory, group_max(risen, groups), na.rm = TRUE)
+  tree_cpu <- group_sum(
+    coalesce(phases$tree_cpu_seconds, phases$cpu_seconds), counted
+  )
+  # An open call has no such record, and neither have older logs.
+  sampled <- group_any(!recorded, groups)
+  tree_cpu[!group_any(recorded, groups)] <- NA
   list(
-    tree_peak = pmax(memory, fill_in(own$peak, 0)),
-    tree_cpu_seconds = cpu + own$cpu_seconds
+    tree_peak = pmax(memory, coalesce(own$peak, 0)),
+    tree_cpu_seconds = pmax(
+      tree_cpu, replace(cpu + own$cpu_seconds, !sampled, NA),
+      na.rm = TRUE
+    )
   )
 }
 
 # The first row of `phases` with each run and label of `wanted`.
-match_stays <- function(wanted, phases) {
+match_calls <- function(wanted, phases) {
   id <- new_groups(Map(c, wanted, phases[names(wanted)]))$id
-  asked <- seq_len(nrow(wanted))
-  match(id[asked], id[-asked])
+  match(id[seq_len(nrow(wanted))], id[nrow(wanted) + seq_len(nrow(phases))])
 }
 
 # The live samples of each run's main process, in order of run and time.
@@ -98,9 +141,10 @@ tree_samples <- function(log) {
   take_rows(
     samples[c(
       "run", "time", "phase", "core", "cpu_seconds", "resident", "virtual",
-      "tree_memory", "tree_cpu_seconds", "swap", "cgroup_memory", "peak"
+      "tree_memory", "tree_cpu_seconds", "swap", "cgroup_memory", "peak",
+      "threads", "busy_threads", "mapped", "shared_memory", "tick"
     )],
-    rows[!fill_in(other, FALSE)[rows]]
+    rows[!coalesce(other, FALSE)[rows]]
   )
 }
 
@@ -110,9 +154,9 @@ tree_samples <- function(log) {
 descendant_cpu <- function(samples) {
   total <- samples$tree_cpu_seconds - samples$cpu_seconds
   starts <- !duplicated(samples$run)
-  step <- pmax(total - replace(lagged(total), starts, 0), 0)
-  before <- fill_in(replace(lagged(step), starts, 0), 0)
-  after <- fill_in(replace(leading(step), which(leading(starts)), 0), 0)
-  back <- step * replace(fill_in(ratio(before, before + after), 0.5), starts, 0)
-  step - back + fill_in(leading(back), 0)
+  step <- pmax(total - replace(lag(total), starts, 0), 0)
+  before <- coalesce(replace(lag(step), starts, 0), 0)
+  after <- coalesce(replace(lead(step), which(lead(starts)), 0), 0)
+  back <- step * replace(coalesce(ratio(before, before + after), 0.5), starts, 0)
+  step - back + coalesce(lead(back), 0)
 }

@@ -12,29 +12,33 @@ print.autometric_summary <- function(x, n = 20L, ...) {
     return(invisible(x))
   }
   shown <- take_rows(x, seq_len(min(n, nrow(x))))
-  cells <- lapply(layout$cells, function(cell) cell$format(shown[[cell$from]]))
+  cells <- lapply(layout$cells, function(cell) {
+    text <- cell$format(shown[[cell$from]])
+    if (cell$is_peak) mark_bound(text, shown[["peak_exact"]] %in% FALSE) else text
+  })
   known <- vapply(layout$cells, function(cell) !all(is.na(x[[cell$from]])), NA)
   left <- vapply(layout$cells, function(cell) is.character(x[[cell$from]]), NA)
-  writeLines(c(
-    format_columns(cells[known], left[known]),
-    if (nrow(x) > n) paste("... and", format_plural(nrow(x) - n, "more row")),
-    strwrap(layout$notes, getOption("width"))
-  ))
+  print_table(cells[known], left[known], nrow(x) - n, notes = layout$notes)
   invisible(x)
 }
 
-summary_cell <- function(from, format) {
-  list(from = from, format = format)
+summary_cell <- function(from, format, is_peak = FALSE) {
+  list(from = from, format = format, is_peak = is_peak)
 }
 
 # What to print of a summary, or NULL once the user has taken columns away.
 summary_layout <- function(x) {
-  keys <- intersect(names(x), c("run", "phase", "step", "name"))
+  keys <- intersect(names(x), c("run", "phase", "step", "name", "program"))
   labels <- lapply(stats::setNames(nm = keys), summary_cell, format_name)
+  if ("phase" %in% keys) {
+    labels$phase$format <- function(phase) format_name(phase_label(phase))
+  }
   layout <- if ("share" %in% names(x)) {
     phase_layout(x)
   } else if ("efficiency" %in% names(x)) {
     run_layout()
+  } else if ("program" %in% keys) {
+    program_layout()
   } else {
     value_layout()
   }
@@ -60,21 +64,25 @@ phase_layout <- function(x) {
       share = summary_cell("share", format_percent),
       median = summary_cell("seconds_median", format_seconds),
       cpu = summary_cell("cpu_seconds", format_seconds),
-      peak = summary_cell("peak", format_bytes),
+      peak = summary_cell("peak", format_bytes, is_peak = TRUE),
+      added = summary_cell("peak_added", format_bytes, is_peak = TRUE),
       growth = summary_cell("resident_growth", format_bytes),
       `tree cpu` = summary_cell("tree_cpu_seconds", format_seconds),
       `tree peak` = summary_cell("tree_peak", format_bytes)
-    )[seq_len(if (forked) 9L else 7L)],
+    )[seq_len(if (forked) 10L else 8L)],
     notes = c(
       if (any(x[["self_seconds"]] < x[["seconds"]], na.rm = TRUE)) {
         "Time includes nested phases; share does not."
       },
-      if ("[event]" %in% x[["phase"]]) "[event] includes its modules.",
+      if (art_event %in% x[["phase"]]) paste(art_event, "includes its modules."),
+      if (FALSE %in% x[["peak_exact"]]) {
+        ">= marks a peak that was polled: a brief spike can be higher."
+      },
       if (incomplete > 0) {
-        paste(format_plural(incomplete, "stay"), "did not complete.")
+        paste(format_plural(incomplete, "call"), "did not complete.")
       },
       if (any(x[["estimated"]])) {
-        "Estimated from samples: a stay that fell between two is missing."
+        "Estimated from samples: a call that fell between two is missing."
       }
     ),
     empty = "No phases. For the totals, use log_summary(x, by = \"run\")."
@@ -96,12 +104,23 @@ run_layout <- function() {
   )
 }
 
+program_layout <- function() {
+  list(
+    cells = list(
+      count = summary_cell("count", format_figure),
+      peak = summary_cell("peak", format_bytes),
+      cpu = summary_cell("cpu_seconds", format_seconds)
+    ),
+    empty = "No processes were sampled."
+  )
+}
+
 value_layout <- function() {
-  figures <- c("total", "min", "median", "mean", "max", "sd", "last")
+  statistics <- c("total", "min", "median", "mean", "max", "sd", "last")
   list(
     cells = c(
       list(count = summary_cell("count", format_count)),
-      lapply(stats::setNames(nm = figures), summary_cell, format_figure)
+      lapply(stats::setNames(nm = statistics), summary_cell, format_figure)
     ),
     empty = "No values. Record some with log_value()."
   )

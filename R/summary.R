@@ -1,30 +1,36 @@
-#' What each phase or run cost
+#' What each phase, run or program cost
 #'
-#' Totals the time, CPU and memory of each phase or run, costliest first, or
-#' describes the numbers recorded with [log_value()].
+#' Totals the time, CPU and memory of each phase, run or program, costliest
+#' first, or describes the numbers recorded with [log_value()].
 #'
 #' @section By phase:
-#' * `phase`: the label. `__DEFAULT__` is the time outside any phase.
-#' * `count`: stays in the phase.
+#' * `phase`: the label. `__DEFAULT__`, which prints as "(no phase)", is the time
+#'   outside any phase, with the collections that `gc = TRUE` adds there.
+#' * `count`: calls of the phase. With `rollup`, targets' `prepare: ` and
+#'   `conclude: ` add to a target's totals but are not calls.
 #' * `seconds`, `cpu_seconds`: total wall and CPU time, with nested phases.
-#' * `peak`: the most resident memory in any stay.
+#' * `peak`: the most resident memory in any call.
 #' * `resident_growth`, `virtual_growth`: total of after less before.
 #' * `seconds_min`, `seconds_median`, `seconds_mean`, `seconds_max`,
-#'   `seconds_sd`: the duration of one stay. `seconds_sd` is that of [sd()].
+#'   `seconds_sd`: the duration of one call. `seconds_sd` is that of [sd()].
 #' * `self_seconds`: `seconds` less the time in nested phases.
 #' * `share`: `self_seconds` as a fraction of all time (of its run's, if `by`
 #'   has `"run"`). Shares add up to 1.
 #' * `tree_peak`, `tree_cpu_seconds`: `peak` and `cpu_seconds` with the
-#'   process's descendants, as far as samples saw them. `NA` if no sample fell
-#'   in the phase.
-#' * `incomplete`: stays that an error or a death cut short, or that go on
+#'   process's descendants, which older logs have only where a sample fell in
+#'   the phase.
+#' * `incomplete`: calls that an error or a death cut short, or that go on
 #'   still.
 #' * `estimated`: whether the figures come from samples, as in the logs of
-#'   autometric 0.1.2, which miss every stay that fell between two.
+#'   autometric 0.1.2, which miss every call that fell between two.
+#' * `peak_added`: the most that one call raised the process tree's memory. Unlike
+#'   `peak`, it leaves out what was there before.
+#' * `peak_exact`: whether `peak` is the kernel's mark. If not, it and
+#'   `peak_added` are lower bounds, and print with `>=`.
 #'
-#' Stays that were folded (see `phase_rate` in [log_start()]) count exactly,
+#' Calls that were folded (see `phase_rate` in [log_start()]) count exactly,
 #' with two exceptions. In the median, each stands at the mean of its fold. In
-#' `incomplete`, a fold counts once, however many of its stays failed.
+#' `incomplete`, a fold counts once, however many of its calls failed.
 #'
 #' Growth of resident memory includes garbage that R has yet to collect. Use
 #' [log_leaks()] to look for leaks.
@@ -33,27 +39,37 @@
 #' * `run`, `name`, `host`, `job`: which run.
 #' * `seconds`, `cpu_seconds`: wall time, and CPU time of the process tree.
 #' * `cores_used`, `cores`: cores busy on average, and cores available.
-#' * `efficiency`: `cores_used` as a fraction of `cores`.
+#' * `efficiency`: `cores_used` as a fraction of `cores`, or of
+#'   `cores_requested` if the job asked for fewer.
 #' * `peak`, `mean_memory`, `memory_limit`: the tree's largest and time-weighted
 #'   mean memory, and its limit.
 #' * `read_bytes`, `write_bytes`: the tree's I/O.
-#' * `tasks`: stays in outermost phases.
+#' * `tasks`: calls in outermost phases.
+#'
+#' @section By program:
+#' * `program`: the name of the executable. `(other)` is CPU time of processes
+#'   that ended before they were seen.
+#' * `count`: its processes.
+#' * `peak`: the most memory that they held at once in one run.
+#' * `cpu_seconds`: their total CPU time.
 #'
 #' @section By value:
 #' `name`, `count`, `total`, `min`, `median`, `mean`, `max`, `sd` and `last`.
 #' Missing values are left out. A value belongs to its innermost phase.
 #'
 #' @param x Paths of logs, the result of [log_load()], or a data frame from
-#'   [log_read()].
-#' @param by What a row stands for: `"phase"`, `"run"` or `"value"`, or several,
-#'   as in `c("run", "phase")` to compare runs. `"step"` splits the phases of an
-#'   art job by callback.
+#'   [log_read()]. Without it, the phases of the active run so far.
+#' @param by What a row stands for: `"phase"`, `"run"`, `"value"` or `"program"`,
+#'   or several, as in `c("run", "phase")` to compare runs. `"step"` splits the
+#'   phases of an art job by callback.
 #' @param rollup How to merge labels. `TRUE` drops the branch suffix and the
-#'   `prepare: ` and `conclude: ` prefixes of targets. A Perl-style regular
+#'   `prepare: ` and `conclude: ` prefixes of targets, and the element that
+#'   [log_auto()] adds, as in `fit[3]`. A Perl-style regular
 #'   expression drops what it matches, such as `"_[0-9]+$"`. A function takes a
-#'   vector of labels and returns the new ones. A stay merged with the phase
+#'   vector of labels and returns the new ones. A call merged with the phase
 #'   around it is not counted again.
-#' @param ... Passed to [log_load()] when `x` is a path, such as `runs`.
+#' @param ... Arguments of [log_load()], such as `runs`. They select from a
+#'   loaded log too.
 #' @return A data frame in bytes and seconds, which prints its main columns.
 #' @seealso [log_leaks()], [log_advise()], `vignette("phases")`.
 #' @export
@@ -73,20 +89,43 @@
 #'   unlink(path)
 #' }
 log_summary <- function(x, by = "phase", rollup = FALSE, ...) {
-  by <- check_choice(by, c("phase", "run", "value", "step"), several = TRUE)
+  by <- check_choice(by, summary_keys, several = TRUE)
   if ("step" %in% by && (!"phase" %in% by || "value" %in% by)) {
     raise("argument", "`by` can have \"step\" only to split \"phase\".")
   }
-  roll <- as_rollup(rollup, function(x) without_branches(without_prefixes(x)))
-  if ("value" %in% by) {
-    log <- as_log(x, tables = c("runs", "values"), ...)
+  if ("program" %in% by && !all(by %in% c("run", "program"))) {
+    raise("argument", "`by` can have \"program\" only alone or with \"run\".")
+  }
+  roll <- as_rollup(rollup)
+  if (missing(x)) {
+    summarise_active_run(by, roll, ...)
+  } else if ("program" %in% by) {
+    summarise_programs(as_log(x, ..., needs = c("samples", "children")), by)
+  } else if ("value" %in% by) {
+    log <- as_log(x, ..., needs = "values")
     summarise_values(log$values, by, roll)
   } else if ("phase" %in% by) {
-    log <- as_log(x, tables = c("runs", "phases", "samples"), ...)
+    log <- as_log(x, ..., needs = c("phases", "samples"))
     summarise_phases(own_phases(log), by, roll, tree_samples(log))
   } else {
-    summarise_runs(as_log(x, tables = c("runs", "phases"), ...))
+    summarise_runs(as_log(x, ..., needs = "phases"))
   }
+}
+
+summary_keys <- c("phase", "run", "value", "step", "program")
+
+summarise_active_run <- function(by, roll, ...) {
+  if (!identical(by, "phase") || ...length() > 0L) {
+    raise(
+      "argument", "Without `x`, the summary is by phase, of the whole active ",
+      "run. For another, give the path of the log."
+    )
+  }
+  phases <- active_phase_totals()
+  if (is.null(phases)) {
+    raise("active", "No run is active. Call log_start() first, or give `x`.")
+  }
+  summarise_phases(phases, roll = roll)
 }
 
 own_phases <- function(log) {
@@ -104,7 +143,8 @@ summarise_runs <- function(log) {
   runs <- log$runs
   phases <- log$phases
   by_run <- list(id = match(phases$run, runs$run), size = nrow(runs))
-  tasks <- group_sum(fill_in(phases$count, 1) * (phases$depth == 1L), by_run)
+  is_task <- phases$depth == 1L & !is_baseline(log)
+  tasks <- group_sum(coalesce(phases$count, 1) * is_task, by_run)
   seconds <- run_seconds(log)
   cores_used <- ratio(runs$cpu_seconds, seconds)
   columns <- c(
@@ -112,10 +152,12 @@ summarise_runs <- function(log) {
     list(
       seconds = seconds, cpu_seconds = runs$cpu_seconds,
       cores_used = cores_used, cores = runs$cores,
-      efficiency = ratio(cores_used, runs$cores)
+      efficiency = ratio(
+        cores_used, pmin(runs$cores, runs$cores_requested, na.rm = TRUE)
+      )
     ),
     runs[c("peak", "mean_memory", "memory_limit", "read_bytes", "write_bytes")],
-    list(tasks = tasks)
+    list(tasks = tasks, cores_requested = runs$cores_requested)
   )
   new_summary(columns, order(-seconds, -runs$peak))
 }
@@ -125,7 +167,7 @@ run_seconds <- function(log) {
   phases <- log$phases
   id <- match(phases$run, log$runs$run)
   id[which(phases$depth > 1L)] <- NA
-  fill_in(
+  coalesce(
     as.double(log$runs$end) - as.double(log$runs$start),
     group_sum(phases$seconds, list(id = id, size = nrow(log$runs)))
   )

@@ -64,7 +64,7 @@ format_label <- function(text, width = 40L) {
 }
 
 format_name <- function(text) {
-  fill_in(format_label(text), "-")
+  coalesce(format_label(text), "-")
 }
 
 # Prints a table from a named list of columns of text, in which NA reads "-".
@@ -82,7 +82,7 @@ format_table <- function(columns, left = 1L, more = 0L, noun = "row",
   is_left[left] <- TRUE
   padded <- Map(
     function(title, cells, left) {
-      cells <- fill_in(printable(c(title, as.character(cells))), "-")
+      cells <- coalesce(printable(c(title, as.character(cells))), "-")
       # format() would count a backslash as two characters.
       widths <- nchar(cells, "width")
       padding <- strrep(" ", max(widths) - widths)

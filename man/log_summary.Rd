@@ -3,7 +3,7 @@
 \name{print.autometric_summary}
 \alias{print.autometric_summary}
 \alias{log_summary}
-\title{What each phase or run cost}
+\title{What each phase, run or program cost}
 \usage{
 \method{print}{autometric_summary}(x, n = 20L, ...)
 
@@ -11,54 +11,62 @@ log_summary(x, by = "phase", rollup = FALSE, ...)
 }
 \arguments{
 \item{x}{Paths of logs, the result of \code{\link[=log_load]{log_load()}}, or a data frame from
-\code{\link[=log_read]{log_read()}}.}
+\code{\link[=log_read]{log_read()}}. Without it, the phases of the active run so far.}
 
 \item{n}{The most rows to print.}
 
-\item{...}{Passed to \code{\link[=log_load]{log_load()}} when \code{x} is a path, such as \code{runs}.}
+\item{...}{Arguments of \code{\link[=log_load]{log_load()}}, such as \code{runs}. They select from a
+loaded log too.}
 
-\item{by}{What a row stands for: \code{"phase"}, \code{"run"} or \code{"value"}, or several,
-as in \code{c("run", "phase")} to compare runs. \code{"step"} splits the phases of an
-art job by callback.}
+\item{by}{What a row stands for: \code{"phase"}, \code{"run"}, \code{"value"} or \code{"program"},
+or several, as in \code{c("run", "phase")} to compare runs. \code{"step"} splits the
+phases of an art job by callback.}
 
 \item{rollup}{How to merge labels. \code{TRUE} drops the branch suffix and the
-\verb{prepare: } and \verb{conclude: } prefixes of targets. A Perl-style regular
+\verb{prepare: } and \verb{conclude: } prefixes of targets, and the element that
+\code{\link[=log_auto]{log_auto()}} adds, as in \code{fit[3]}. A Perl-style regular
 expression drops what it matches, such as \code{"_[0-9]+$"}. A function takes a
-vector of labels and returns the new ones. A stay merged with the phase
+vector of labels and returns the new ones. A call merged with the phase
 around it is not counted again.}
 }
 \value{
 A data frame in bytes and seconds, which prints its main columns.
 }
 \description{
-Totals the time, CPU and memory of each phase or run, costliest first, or
-describes the numbers recorded with \code{\link[=log_value]{log_value()}}.
+Totals the time, CPU and memory of each phase, run or program, costliest
+first, or describes the numbers recorded with \code{\link[=log_value]{log_value()}}.
 }
 \section{By phase}{
 
 \itemize{
-\item \code{phase}: the label. \verb{__DEFAULT__} is the time outside any phase.
-\item \code{count}: stays in the phase.
+\item \code{phase}: the label. \verb{__DEFAULT__}, which prints as "(no phase)", is the time
+outside any phase, with the collections that \code{gc = TRUE} adds there.
+\item \code{count}: calls of the phase. With \code{rollup}, targets' \verb{prepare: } and
+\verb{conclude: } add to a target's totals but are not calls.
 \item \code{seconds}, \code{cpu_seconds}: total wall and CPU time, with nested phases.
-\item \code{peak}: the most resident memory in any stay.
+\item \code{peak}: the most resident memory in any call.
 \item \code{resident_growth}, \code{virtual_growth}: total of after less before.
 \item \code{seconds_min}, \code{seconds_median}, \code{seconds_mean}, \code{seconds_max},
-\code{seconds_sd}: the duration of one stay. \code{seconds_sd} is that of \code{\link[=sd]{sd()}}.
+\code{seconds_sd}: the duration of one call. \code{seconds_sd} is that of \code{\link[=sd]{sd()}}.
 \item \code{self_seconds}: \code{seconds} less the time in nested phases.
 \item \code{share}: \code{self_seconds} as a fraction of all time (of its run's, if \code{by}
 has \code{"run"}). Shares add up to 1.
 \item \code{tree_peak}, \code{tree_cpu_seconds}: \code{peak} and \code{cpu_seconds} with the
-process's descendants, as far as samples saw them. \code{NA} if no sample fell
-in the phase.
-\item \code{incomplete}: stays that an error or a death cut short, or that go on
+process's descendants, which older logs have only where a sample fell in
+the phase.
+\item \code{incomplete}: calls that an error or a death cut short, or that go on
 still.
 \item \code{estimated}: whether the figures come from samples, as in the logs of
-autometric 0.1.2, which miss every stay that fell between two.
+autometric 0.1.2, which miss every call that fell between two.
+\item \code{peak_added}: the most that one call raised the process tree's memory. Unlike
+\code{peak}, it leaves out what was there before.
+\item \code{peak_exact}: whether \code{peak} is the kernel's mark. If not, it and
+\code{peak_added} are lower bounds, and print with \code{>=}.
 }
 
-Stays that were folded (see \code{phase_rate} in \code{\link[=log_start]{log_start()}}) count exactly,
+Calls that were folded (see \code{phase_rate} in \code{\link[=log_start]{log_start()}}) count exactly,
 with two exceptions. In the median, each stands at the mean of its fold. In
-\code{incomplete}, a fold counts once, however many of its stays failed.
+\code{incomplete}, a fold counts once, however many of its calls failed.
 
 Growth of resident memory includes garbage that R has yet to collect. Use
 \code{\link[=log_leaks]{log_leaks()}} to look for leaks.
@@ -70,11 +78,23 @@ Growth of resident memory includes garbage that R has yet to collect. Use
 \item \code{run}, \code{name}, \code{host}, \code{job}: which run.
 \item \code{seconds}, \code{cpu_seconds}: wall time, and CPU time of the process tree.
 \item \code{cores_used}, \code{cores}: cores busy on average, and cores available.
-\item \code{efficiency}: \code{cores_used} as a fraction of \code{cores}.
+\item \code{efficiency}: \code{cores_used} as a fraction of \code{cores}, or of
+\code{cores_requested} if the job asked for fewer.
 \item \code{peak}, \code{mean_memory}, \code{memory_limit}: the tree's largest and time-weighted
 mean memory, and its limit.
 \item \code{read_bytes}, \code{write_bytes}: the tree's I/O.
-\item \code{tasks}: stays in outermost phases.
+\item \code{tasks}: calls in outermost phases.
+}
+}
+
+\section{By program}{
+
+\itemize{
+\item \code{program}: the name of the executable. \code{(other)} is CPU time of processes
+that ended before they were seen.
+\item \code{count}: its processes.
+\item \code{peak}: the most memory that they held at once in one run.
+\item \code{cpu_seconds}: their total CPU time.
 }
 }
 

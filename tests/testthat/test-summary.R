@@ -20,13 +20,13 @@ test_that("phases are totalled, costliest first", {
       seconds_median = 3, seconds_mean = 4, seconds_max = 7,
       seconds_sd = stats::sd(c(2, 3, 7)), self_seconds = 12, share = 12 / 13,
       tree_peak = NA_real_, tree_cpu_seconds = NA_real_, incomplete = 1,
-      estimated = FALSE
+      estimated = FALSE, peak_added = NA_real_, peak_exact = NA
     )
   )
   expect_identical(summary$seconds_sd[2], NA_real_)
 })
 
-test_that("folded stays count exactly", {
+test_that("aggregated calls count exactly", {
   withr::local_seed(1)
   batches <- lapply(c(1, 1, 500, 1, 40, 9000), stats::rexp)
   each <- function(f) {
@@ -62,7 +62,7 @@ test_that("nested time is in one share only, whatever slashes labels hold", {
   expect_equal(summary$share, c(7, 5, 4, 3, 1) / 20)
 })
 
-test_that("a stay rolled up into its parent is not counted again", {
+test_that("a call rolled up into its parent is not counted again", {
   summary <- log_summary(nested_log(), rollup = "/x.*")
   expect_identical(summary$phase, c("in/a", "in", "__DEFAULT__"))
   expect_equal(summary$seconds, c(15, 4, 1))

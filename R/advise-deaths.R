@@ -1,0 +1,150 @@
+# What a failure for lack of memory says about the memory that is needed.
+
+# What a run needs after a limit has killed it is often unknown. A small step
+# would cost many more failed jobs to find out.
+growth_after_kill <- 1.5
+growth_while_climbing <- 2
+most_projected_growth <- 4
+
+# A row for each run or task that the diagnosis says ran out of memory. The work
+# needs at least `bound`, and the next attempt should get `retry`. `reason` names
+# the evidence that decided it, and `amount` is that evidence's size.
+memory_shortages <- function(faults, runs, samples, margin) {
+  faults <- take_rows(faults, which(faults$verdict == "out of memory"))
+  row <- match(faults$run, runs$run)
+  runs <- take_rows(runs, row)
+  resource <- coalesce(faults$resource, "memory")
+  refused <- faults$refused_bytes
+  # Under the other limits, the job's own memory was not what ran out.
+  physical <- resource %in% c("memory", "node memory")
+  limit <- ifelse(physical, binding_limit(runs), runs$memory)
+  limit <- pmax(
+    limit, faults$reported_limit, runs$memory,
+    # clustermq and Grid Engine derive `ulimit -v` from the request for memory.
+    replace(runs$virtual_limit, resource != "address space", NA),
+    na.rm = TRUE
+  )
+  last <- final_growth(take_rows(samples, samples$run %in% faults$run))
+  last <- take_rows(last, match(faults$run, last$run))
+  killed <- faults$died & physical & is.na(refused)
+  filling <- replace(last$filling, !killed, NA)
+  # No vector is that large. Runtimes reserve such ranges and never fill them.
+  filling[which(filling > pmax(4 * runs$node_memory, 64 * limit, na.rm = TRUE))] <- NA
+
+  held <- coalesce(runs$memory, 0)
+  needs <- list(
+    limit = limit, reported = faults$reported_use,
+    filling = held + filling, refused = held + refused
+  )
+  bound <- do.call(pmax, c(needs, na.rm = TRUE))
+  stated <- (bound > limit) %in% TRUE
+  reason <- rep("limit", length(bound))
+  for (name in names(needs)[-1L]) {
+    reason[which(stated & needs[[name]] == bound)] <- name
+  }
+  pace <- replace(last$pace, !killed | !is.na(filling), NA)
+  growth <- growth_factor(pace, last$steady, limit, runs$seconds_left)
+  retry <- pmax(bound * (1 + margin), limit * pmax(growth, 1 + margin))
+  reason[which(growth > growth_after_kill & limit * growth == retry)] <- "pace"
+  amounts <- cbind(
+    limit = limit, reported = faults$reported_use, filling = filling,
+    refused = refused, pace = pace
+  )
+  on_gpu <- resource == "GPU memory"
+  new_frame(list(
+    run = faults$run, row = row, phase = faults$phase, died = faults$died,
+    resource = resource, limit = limit, held = runs$memory,
+    bound = replace(bound, on_gpu, NA), retry = replace(retry, on_gpu, NA),
+    reason = reason,
+    amount = amounts[cbind(seq_along(reason), match(reason, colnames(amounts)))],
+    address_space = pmax(
+      (runs$virtual + coalesce(refused, 0)) * (1 + margin),
+      runs$virtual_limit * growth_after_kill,
+      na.rm = TRUE
+    ),
+    limit_known = !is.na(runs$memory_limit) | !is.na(faults$reported_limit),
+    replaced = faults$succeeded_later %in% TRUE
+  ))
+}
+
+# The memory that a run had when it ran out. A node's RAM is no measure of that
+# unless the run held much of it, and `ulimit -v` refuses memory without a kill.
+binding_limit <- function(runs) {
+  limit <- runs$memory_limit
+  limit[which(runs$limit_source == "node" & runs$memory < limit / 2)] <- NA
+  refused <- replace(runs$virtual_limit, which(runs$oom_kills > 0), NA)
+  pmin(limit, refused, na.rm = TRUE)
+}
+
+# Memory that grew steadily is projected to the time when the work should end.
+growth_factor <- function(pace, steady, limit, seconds_left) {
+  projected <- 1 + replace(pace, !steady %in% TRUE, NA) * seconds_left / limit
+  pmax(
+    ifelse(is.na(pace), growth_after_kill, growth_while_climbing),
+    pmin(projected * 1.1, most_projected_growth),
+    na.rm = TRUE
+  )
+}
+
+# For each run of `samples`, how its memory was growing when they end: `filling`
+# bytes of an allocation were yet to be touched, or it was climbing at `pace`
+# bytes a second, and had been doing so at a `steady` pace.
+final_growth <- function(samples) {
+  samples <- take_rows(samples, !is.na(samples$resident))
+  rows <- split(seq_along(samples$run), samples$run)
+  time <- as.double(samples$time)
+  memory <- sample_memory(samples)
+  growth <- vapply(rows, function(i) {
+    c(
+      untouched_bytes(
+        time[i], samples$resident[i], samples$virtual[i], samples$threads[i]
+      ),
+      climb(time[i], memory[i])
+    )
+  }, double(3L), USE.NAMES = FALSE)
+  new_frame(list(
+    run = as.character(names(rows)), filling = growth[1L, ],
+    pace = growth[2L, ], steady = growth[3L, ] > 0
+  ))
+}
+
+# A vector is mapped whole and then filled. So address space jumps by its size,
+# and the gap to resident memory closes from then on, at many MB a second.
+untouched_bytes <- function(time, resident, virtual, threads) {
+  last <- length(time)
+  # Each thread reserves a stack and an arena that it hardly uses.
+  virtual <- virtual - 72 * mebibyte * coalesce(cummax(threads), 0)
+  jump <- max(0L, which(diff(virtual) > 0.05 * resident[last]))
+  if (jump == 0L) {
+    return(NA_real_)
+  }
+  gap <- virtual - resident
+  closed <- gap[jump + 1L] - gap[last]
+  seconds <- time[last] - time[jump + 1L]
+  left <- gap[last] - gap[jump]
+  is_filling <- closed >= 2 * mebibyte * (seconds - 1) && left > 0
+  if (isTRUE(is_filling)) left else NA_real_
+}
+
+# The pace of memory that gained a quarter of its level in the second half of
+# the run, and was still rising; and whether it kept that pace throughout.
+climb <- function(time, memory) {
+  last <- length(time)
+  span <- time[last] - time[1L]
+  if (last < 4L || !isTRUE(span > 0)) {
+    return(c(NA_real_, 0))
+  }
+  marks <- time[1L] + span * (1:4) / 4
+  level <- stats::approx(time, memory, marks, rule = 2L, ties = max)$y
+  gains <- diff(level)
+  if (sum(gains[2:3]) < level[4L] / 4 || gains[3L] < level[4L] / 20) {
+    return(c(NA_real_, 0))
+  }
+  c(2 * sum(gains[2:3]) / span, min(gains) > max(gains) / 2)
+}
+
+diagnose_faults <- function(log, diagnosis) {
+  diagnosis$verdict[diagnosis$lost_children > 0] <- "out of memory"
+  diagnosis$succeeded_later <- logical(nrow(diagnosis))
+  diagnosis
+}
