@@ -120,8 +120,13 @@ check_column <- function(values, type, label) {
 # Fills in the columns that older logs and other formats do not state.
 derive_columns <- function(log) {
   runs <- log$runs
-  has_start_record <- runs$format %in% "autometric" & !is.na(runs$host)
-  log$runs$records_end <- coalesce(runs$records_end, has_start_record)
+  # The rules for what release 1.0.0 saved or exported.
+  records_end <- runs$format %in% "duct" |
+    runs$format %in% "autometric" & !is.na(runs$host)
+  log$runs$records_end <- coalesce(runs$records_end, records_end)
+  log$runs$garbage_collected <- coalesce(
+    runs$garbage_collected, !runs$format %in% "art"
+  )
   phases <- log$phases
   if (anyNA(phases$peak_added)) {
     own_rise <- pmax(phases$peak - phases$resident_before, 0)

@@ -27,7 +27,8 @@ frame_samples <- function(frame, arg) {
     frame[[name]] %||% rep(default, nrow(frame))
   }
   text <- function(...) valid_utf8(enc2utf8(as.character(column(...))))
-  size <- unit_sizes(frame_units(frame, arg))
+  frame <- restore_units(frame, arg)
+  size <- unit_sizes(frame_units(frame))
   origin <- as.double(attr(frame, "autometric_origin") %||% 0)
   samples <- new_frame(list(
     name = text("name"), pid = as.integer(text("pid")),
@@ -106,16 +107,18 @@ frame_phases <- function(samples, since) {
   }
   resident <- levels(samples$resident)
   virtual <- levels(samples$virtual)
-  c(
+  depth <- as.integer(!phase %in% default_phase)
+  columns <- c(
     list(
       run = run, phase = phase, start = start,
       seconds = round(group_max(samples$time, calls) - start, 3L),
       cpu_seconds = group_sum(samples$busy, calls),
       peak = group_max(samples$resident, calls), peak_exact = FALSE,
-      completed = !open, count = 1, depth = !phase %in% default_phase,
+      completed = !open, count = 1, depth = depth,
       open = open, estimated = TRUE
     ),
     stats::setNames(resident, paste0("resident_", names(resident))),
     stats::setNames(virtual, paste0("virtual_", names(virtual)))
   )
+  take_rows(new_table("phases", columns), order(match(run, run), start, depth))
 }

@@ -51,7 +51,7 @@ parse_time <- function(text) {
 }
 
 keep_rows <- function(table, keep) {
-  if (all(keep)) table else take_rows(table, which(keep))
+  if (isTRUE(all(keep))) table else take_rows(table, which(keep))
 }
 
 # Rows of a format that has no clock are in every range.

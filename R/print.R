@@ -5,7 +5,11 @@
 #' @export
 print.autometric_log <- function(x, n = 10L, ...) {
   check_number(n, min = 0)
-  writeLines(c(log_headline(x$runs), run_lines(x, n), table_line(x)))
+  log <- as_log(x)
+  writeLines(c(
+    log_headline(log$runs), run_lines(log, n), table_line(log),
+    omitted_line(log$runs)
+  ))
   invisible(x)
 }
 
@@ -22,7 +26,7 @@ log_headline <- function(runs) {
   c(
     paste(
       c(
-        "<autometric_log>", format_plural(nrow(runs), "run"),
+        "<autometric_log>", count_runs(runs),
         distinct(runs$host, "on", "host"), distinct(runs$file, "in", "file")
       ),
       collapse = " "
@@ -33,52 +37,97 @@ log_headline <- function(runs) {
   )
 }
 
-# Runs without an end come first, as they are what a reader looks for.
-run_lines <- function(log, n) {
-  runs <- log$runs
-  shown <- utils::head(order(runs$ended %in% TRUE), min(n, nrow(runs)))
-  if (length(shown) == 0L) {
-    return(character())
+count_runs <- function(runs) {
+  workers <- sum(root_runs(runs) != seq_len(nrow(runs)))
+  if (workers == 0L) {
+    return(format_plural(nrow(runs), "run"))
   }
-  left <- nrow(runs) - length(shown)
-  runs <- runs[shown, ]
-  columns <- list(
-    name = format_label(ifelse(is.na(runs$name), runs$run, runs$name), 20L),
-    host = format_label(runs$host, 12L),
-    job = format_label(runs$job, 12L),
-    time = format_seconds(as.double(runs$end) - as.double(runs$start)),
-    cpu = format_seconds(runs$cpu_seconds),
-    peak = format_bytes(runs$peak),
-    end = describe_ends(runs, log$phases)
-  )
-  columns <- Filter(function(cells) !all(cells %in% c(NA, "-")), columns)
-  padded <- Map(
-    function(title, cells) {
-      right <- title %in% c("time", "cpu", "peak")
-      cells <- c(title, ifelse(is.na(cells), "-", cells))
-      format(cells, justify = if (right) "right" else "left")
-    },
-    names(columns), columns
-  )
-  c(
-    "", sub(" +$", "", do.call(paste, c(unname(padded), sep = "  "))),
-    if (left > 0L) paste("... and", format_plural(left, "more run")), ""
+  paste(
+    format_plural(nrow(runs) - workers, "job"), "with",
+    format_plural(workers, "worker")
   )
 }
 
-describe_ends <- function(runs, phases) {
-  open <- rev(which(phases$open & phases$depth > 0L))
-  phase <- phases$phase[open][match(runs$run, phases$run[open])]
-  text <- ifelse(
-    is.na(phase), "not recorded",
-    paste("last seen in", format_label(phase, 24L))
+# Runs without an end come first, as they are what a reader looks for. A job
+# stands before its workers, of which only those that may have failed are listed.
+listed_runs <- function(runs, root) {
+  is_worker <- root != seq_along(root)
+  ended <- runs$ended %in% TRUE
+  is_sound <- ended & runs$exit_code %in% c(NA, 0L) & is.na(runs$signal)
+  all_ended <- tabulate(root[!ended], length(root))[root] == 0L
+  rows <- order(all_ended, root, is_worker, ended)
+  rows[!(is_worker & is_sound)[rows]]
+}
+
+run_lines <- function(log, n) {
+  root <- root_runs(log$runs)
+  is_worker <- root != seq_along(root)
+  rows <- utils::head(listed_runs(log$runs, root), min(n, length(root)))
+  if (length(rows) == 0L) {
+    return(character())
+  }
+  runs <- take_rows(log$runs, rows)
+  workers <- tabulate(root[is_worker], length(root))[rows]
+  indent <- ifelse(is_worker[rows], "  ", "")
+  columns <- list(
+    name = paste0(indent, format_label(listed_names(runs), 24L)),
+    host = format_label(runs$host, 12L),
+    job = format_label(job_labels(runs), 12L),
+    workers = ifelse(workers > 0L, format_count(workers), NA),
+    time = format_seconds(as.double(runs$end) - as.double(runs$start)),
+    cpu = format_seconds(runs$cpu_seconds),
+    peak = format_bytes(runs$peak),
+    end = describe_ends(runs, log)
   )
+  columns <- Filter(function(cells) !all(cells %in% c(NA, "-")), columns)
+  table <- format_table(
+    columns,
+    left = names(columns) %in% c("name", "host", "job", "end"),
+    more = length(root) - length(rows),
+    noun = if (any(is_worker) && all(is_worker[-rows])) "worker" else "run"
+  )
+  c("", table, "")
+}
+
+# The host and the job have columns of their own.
+listed_names <- function(runs) {
+  name <- coalesce(runs$name, runs$run)
+  worker <- ifelse(is.na(runs$engine), NA, paste(runs$engine, runs$pid))
+  better <- coalesce(worker, runs$script)
+  ifelse(name %in% c("", "local") & !is.na(better), better, name)
+}
+
+describe_ends <- function(runs, log) {
+  last_of <- function(table, rows, column) {
+    rows <- rev(which(rows))
+    found <- table[[column]][rows][match(runs$run, table$run[rows])]
+    replace(found, run_omits(runs, "end"), NA)
+  }
+  phase <- last_of(log$phases, log$phases$open & log$phases$depth > 0L, "phase")
+  fatal <- last_of(log$events, log$events$fatal, "signal_name")
+  place <- paste(" in", format_label(phase, 24L))
+  text <- ifelse(is.na(phase), "not recorded", paste0("last seen", place))
+  killed <- paste0("SIG", format_label(fatal, 8L), ifelse(is.na(phase), "", place))
   text[runs$ended %in% TRUE] <- "ended"
+  text[!is.na(fatal)] <- killed[!is.na(fatal)]
   coded <- !is.na(runs$exit_code)
   text[coded] <- paste("exit code", runs$exit_code[coded])
   signalled <- !is.na(runs$signal)
-  text[signalled] <- paste("signal", runs$signal[signalled])
+  text[signalled] <- signal_words(runs$signal[signalled])
   text
+}
+
+omitted_line <- function(runs) {
+  omitted <- unique(runs$omitted[!is.na(runs$omitted)])
+  omitted <- unique(unlist(strsplit(omitted, ",", fixed = TRUE)))
+  if (length(omitted) > 0L) {
+    words <- c(
+      start = "rows before `from`", end = "rows after `to`",
+      thinned = "thinned rows"
+    )
+    items <- coalesce(unname(words[omitted]), paste0("$", printable(omitted)))
+    strwrap(paste("Left out:", toString(items)), exdent = 2L)
+  }
 }
 
 table_line <- function(log) {

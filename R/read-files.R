@@ -54,7 +54,7 @@ list_some <- function(items, most = 5L) {
 
 # The value of `code`, or NULL if it signals an error. Warnings are muffled and
 # reported to `on_warning`, as leaving at one would leak a connection.
-attempt <- function(code, on_warning = function() NULL) {
+try_quietly <- function(code, on_warning = function() NULL) {
   tryCatch(
     withCallingHandlers(code, warning = function(condition) {
       on_warning()
@@ -66,7 +66,7 @@ attempt <- function(code, on_warning = function() NULL) {
 
 # NULL if the file cannot be read.
 read_bytes_at <- function(path, size, offset = 0) {
-  connection <- attempt(file(literal_path(path), "rb", raw = TRUE))
+  connection <- try_quietly(file(literal_path(path), "rb", raw = TRUE))
   if (is.null(connection)) {
     return(NULL)
   }
@@ -87,21 +87,22 @@ feed_directly <- function(source, advance) {
 }
 
 # Gives the number of damaged records, and whether all bytes were read.
-read_file <- function(reader, path, head, advance = function(bytes) NULL) {
-  source <- cpp_new_source(reader, enc2utf8(path))
+# `inspected` is from inspect_file().
+read_file <- function(reader, path, inspected, name = path,
+                      advance = function(bytes) NULL) {
+  source <- cpp_new_source(reader, enc2utf8(name))
   on.exit(cpp_source_close(source))
-  compression <- compression_of(head)
   # The C library may be unable to spell a name that R can open, on Windows.
-  direct <- is.na(compression) && cpp_source_open(source, enc2native(path))
+  direct <- inspected$is_plain && cpp_source_open(source, enc2native(path))
   whole <- if (direct) {
     feed_directly(source, advance)
   } else {
-    feed_through_r(source, path, compression, advance)
+    feed_decoded(source, path, inspected, advance)
   }
   list(damaged = cpp_source_flush(source, TRUE), whole = whole)
 }
 
-# Reads `files`, from find_files(), except those for which `divert(path, head)`
+# Reads `files`, from with_files(), except those for which `divert(path, head)`
 # names another format. Gives that name, or NA, for each file.
 read_files <- function(reader, files, divert = function(path, head) NA) {
   count <- length(files$path)
@@ -113,20 +114,21 @@ read_files <- function(reader, files, divert = function(path, head) NA) {
   starts <- cumsum(files$size) - files$size
   for (i in seq_len(count)) {
     progress$move_to(starts[i])
-    head <- read_bytes_at(files$path[i], head_bytes)
-    if (is.null(head)) {
+    path <- files$path[i]
+    inspected <- inspect_file(path)
+    if (is.null(inspected)) {
       whole[i] <- FALSE
       next
     }
-    formats[i] <- divert(files$path[i], head)
+    formats[i] <- divert(path, inspected$head)
     if (is.na(formats[i])) {
-      result <- read_file(reader, files$path[i], head, progress$advance)
-      damaged[i] <- result$damaged
-      whole[i] <- result$whole
+      read <- read_file(reader, path, inspected, files$name[i], progress$advance)
+      damaged[i] <- read$damaged
+      whole[i] <- read$whole
     }
   }
   progress$finish()
-  warn_of_damage(files$path, damaged, whole)
+  warn_of_damage(files$name, damaged, whole)
   formats
 }
 
@@ -150,27 +152,23 @@ warn_of_damage <- function(path, damaged, whole) {
   if (length(sentences) > 0L) warn("damaged", paste(sentences, collapse = " "))
 }
 
-# A percentage on one line of the console, once a read has taken a while.
+# A progress bar that appears once a read has taken `patience` seconds.
 new_progress <- function(total, show = interactive(), patience = 2) {
-  now <- function() proc.time()[["elapsed"]]
-  due <- now() + patience
+  due <- proc.time()[["elapsed"]] + patience
   done <- 0
-  shown <- FALSE
+  bar <- NULL
   move_to <- function(bytes) {
     done <<- bytes
-    if (show && now() >= due) {
-      percent <- format_percent(min(done / total, 1))
-      message("\rReading logs: ", percent, " ", appendLF = FALSE)
-      shown <<- TRUE
-      due <<- now() + min(patience, 0.2)
+    if (show && proc.time()[["elapsed"]] >= due) {
+      bar <<- bar %||% utils::txtProgressBar(0, total, style = 3L, file = stderr())
+      utils::setTxtProgressBar(bar, min(done, total))
     }
   }
   list(
     move_to = move_to,
     advance = function(bytes) move_to(done + bytes),
-    finish = function() {
-      if (shown) message("\r", strrep(" ", 20L), "\r", appendLF = FALSE)
-      shown <<- FALSE
-    }
+    finish = function() if (!is.null(bar)) close(bar)
   )
 }
+
+attempt <- try_quietly

@@ -1,26 +1,28 @@
 # The one way from bytes to text. A byte-order mark names the encoding. Without
 # one it is UTF-8, in which a stray byte stands for its Latin-1 character.
 
-# The longer marks come first, as one begins like a shorter one.
+# UTF-32LE's mark begins like UTF-16LE's, so it comes first.
 byte_order_marks <- list(
+  "UTF-8" = as.raw(c(0xef, 0xbb, 0xbf)),
   "UTF-32LE" = as.raw(c(0xff, 0xfe, 0x00, 0x00)),
   "UTF-32BE" = as.raw(c(0x00, 0x00, 0xfe, 0xff)),
   "UTF-16LE" = as.raw(c(0xff, 0xfe)),
   "UTF-16BE" = as.raw(c(0xfe, 0xff))
 )
 
-encoding_of <- function(head) {
+# NA without a mark.
+marked_encoding <- function(head) {
   for (encoding in names(byte_order_marks)) {
     mark <- byte_order_marks[[encoding]]
-    if (identical(head[seq_along(mark)], mark)) {
+    if (length(head) >= length(mark) && all(head[seq_along(mark)] == mark)) {
       return(encoding)
     }
   }
-  "UTF-8"
+  NA_character_
 }
 
-utf8_bytes <- function(bytes, encoding = encoding_of(bytes)) {
-  if (encoding == "UTF-8") {
+utf8_bytes <- function(bytes, encoding = marked_encoding(bytes)) {
+  if (encoding %in% c(NA, "UTF-8")) {
     return(bytes)
   }
   iconv(list(bytes), encoding, "UTF-8", sub = "?", toRaw = TRUE)[[1L]]

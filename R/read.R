@@ -1,11 +1,3 @@
-# How many percent, bytes or seconds make each unit of log_read(). The first is
-# the default.
-read_units <- list(
-  cpu = c(percentage = 1, fraction = 100),
-  memory = c(megabytes = 1e6, bytes = 1, kilobytes = 1e3, gigabytes = 1e9),
-  time = c(seconds = 1, minutes = 60, hours = 3600, days = 86400)
-)
-
 no_samples <- list(
   version = character(), phase = character(), pid = integer(),
   name = character(), status = integer(), time = double(), core = double(),
@@ -20,15 +12,19 @@ no_samples <- list(
 #' @section What can be read:
 #' Records are picked out of any other text, such as the output of a job. They
 #' may come from any version of the package and from several writers, with
-#' `srun --label` or time prefixes, colours, any line ending, in UTF-8 or
-#' UTF-16, compressed with gzip, bzip2 or xz, or in a CSV or JSON export from
-#' CloudWatch. FIFOs, devices and broken links are passed over.
+#' `srun --label` or time prefixes, colours, any line ending, in UTF-8 or with a
+#' byte-order mark, compressed with gzip, bzip2 or xz, or in a CSV or JSON export
+#' from CloudWatch.
+#'
+#' A pipe that `path` names, such as `"/dev/stdin"`, is read to its end, by way
+#' of a temporary file. Pipes within a folder, devices and broken links are
+#' passed over.
 #'
 #' A damaged record is skipped and costs nothing else. One warning, of class
 #' `autometric_damaged_warning`, gives the count and the files. A path that
 #' does not exist is a warning too, and an error if none does.
 #'
-#' @param path Files and folders. Folders are searched recursively.
+#' @param path Files, folders and pipes. Folders are searched recursively.
 #' @param units_cpu Unit of `core` and `cpu`.
 #' @param units_memory Unit of `resident` and `virtual`, in powers of ten.
 #' @param units_time Unit of `time`.
@@ -41,7 +37,7 @@ no_samples <- list(
 #'   | `version` | Version of the package that wrote the sample. |
 #'   | `phase` | Label of the phase, or `"__DEFAULT__"` outside any. |
 #'   | `pid`, `name` | The process, and the name that it was given. |
-#'   | `status` | 0 for a live process. Otherwise its figures are missing. |
+#'   | `status` | 0 for a live process. Otherwise its metrics are missing. |
 #'   | `time` | Time since the earliest sample of all. |
 #'   | `core` | CPU use as a share of one core: above 100% with threads. |
 #'   | `cpu` | `core` divided by the machine's logical cores. |
@@ -50,7 +46,9 @@ no_samples <- list(
 #'
 #'   The attributes `autometric_units` and `autometric_origin` hold the units
 #'   and the time of the earliest sample. Other functions of the package convert
-#'   by them, and assume the default units if they are gone.
+#'   by them. [subset()] and [merge()] drop them. A part of a frame from this R
+#'   session is still known by its numbers. Any other is taken to be in the
+#'   default units, or refused if its numbers show that it is not.
 #' @export
 #' @examples
 #' path <- tempfile()
@@ -79,32 +77,12 @@ log_read <- function(
     time = check_unit(units_time, "time")
   )
   check_flag(hidden)
-  check_paths_exist(path)
   reader <- cpp_new_sample_reader()
   on.exit(cpp_reader_close(reader))
-  read_files(reader, find_files(path, hidden))
+  with_files(path, hidden, function(files) read_files(reader, files))
   size <- unit_sizes(units)
   read <- cpp_reader_samples(reader, size$cpu, size$memory, size$time)
   frame <- new_frame(if (length(read$columns)) read$columns else no_samples)
-  attr(frame, "autometric_units") <- units
-  attr(frame, "autometric_origin") <- as_time(
-    if (is.na(read$origin)) NA else read$origin
-  )
-  frame
-}
-
-# NULL is the default, as it is for match.arg().
-check_unit <- function(unit, kind) {
-  choices <- names(read_units[[kind]])
-  check_choice(unit %||% choices, choices, arg = paste0("units_", kind))
-}
-
-unit_sizes <- function(units) {
-  Map(`[[`, read_units, units[names(read_units)])
-}
-
-# The units of a log_read() frame, named cpu, memory and time.
-frame_units <- function(frame, arg = "x") {
-  attr(frame, "autometric_units") %||%
-    vapply(read_units, function(sizes) names(sizes)[1L], character(1L))
+  origin <- as_time(if (is.na(read$origin)) NA else read$origin)
+  note_frame(with_units(frame, units, origin))
 }

@@ -7,6 +7,7 @@ new_reader <- function(thin = NULL) {
   reader$selection <- new_selection(thin = thin)
   reader$parser <- new_log_reader(reader$selection)
   reader$files <- list()
+  reader$imported <- new_log()
   reader$damaged <- 0
   reader
 }
@@ -21,11 +22,22 @@ reader_update <- function(reader, path) {
     files$path, files$size, as.double(file.mtime(files$path)), before
   )
   reader$files <- after
-  invisible(!identical(unname(after), unname(before)))
+  changed <- !as.logical(Map(identical, after, before))
+  formats <- vapply(after, `[[`, character(1L), "format")
+  others <- !is.na(formats)
+  if (any(changed & others)) {
+    # Other tools' files are read again whole. Their last line may be unfinished.
+    imported <- suppressWarnings(
+      import_files(files$path[others], unname(formats[others]), alone = FALSE)
+    )
+    reader$imported <- select_log(imported, reader$selection)
+  }
+  invisible(any(changed))
 }
 
 reader_log <- function(reader) {
-  collect_log(reader$parser, release = FALSE, reader$selection)
+  ours <- collect_log(reader$parser, release = FALSE, reader$selection)
+  bind_logs(list(ours, reader$imported))
 }
 
 # The bytes before the place where reading goes on. If they change, the file was
@@ -37,13 +49,11 @@ follow_file <- function(reader, path, size, changed, state) {
     return(state)
   }
   if (!continues(path, state)) {
-    head <- read_bytes_at(path, head_bytes)
-    state <- list(offset = 0, seam = raw(), damaged = 0)
-    if (is.na(compression_of(head))) {
-      state$source <- cpp_new_source(reader$parser, enc2utf8(path))
-    } else {
-      read_file(reader$parser, path, head)
-    }
+    state <- begin_file(reader, path)
+  } else if (state$offset < head_bytes) {
+    # Its first bytes may have been too few to tell its format.
+    format <- detect_format(path, read_bytes_at(path, head_bytes))
+    if (!is.na(format)) state <- list(format = format)
   }
   if (!is.null(state$source)) {
     state <- feed_new_bytes(state, path, size)
@@ -52,6 +62,22 @@ follow_file <- function(reader, path, size, changed, state) {
     state$damaged <- damaged
   }
   state$seen <- c(size, changed)
+  state
+}
+
+# Only a plain log of ours gets a `source`, through which it is read in pieces.
+begin_file <- function(reader, path) {
+  state <- list(format = NA_character_, offset = 0, seam = raw(), damaged = 0)
+  inspected <- inspect_file(path)
+  if (is.null(inspected)) {
+    return(state)
+  }
+  state$format <- detect_format(path, inspected$head)
+  if (is.na(state$format) && inspected$is_plain) {
+    state$source <- cpp_new_source(reader$parser, enc2utf8(path))
+  } else if (is.na(state$format)) {
+    read_file(reader$parser, path, inspected)
+  }
   state
 }
 

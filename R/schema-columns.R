@@ -86,8 +86,8 @@ log_schema <- local({
       "or still runs."
     ),
     garbage_collected = flag(
-      "`FALSE` if the program has no garbage collector, so that all of its",
-      "memory is in use."
+      "`FALSE` if the program is known to have no garbage collector, so that",
+      "all of its memory is in use."
     ),
     omitted = text(
       "What `tables`, `from`, `to` and `thin` left out of this run, separated",

@@ -12,6 +12,16 @@ column_unit <- function(table, column) {
   unname(vapply(log_schema[[table]], `[[`, character(1L), "unit")[column])
 }
 
+# A table's columns in Markdown, for ?log_load.
+describe_columns <- function(table) {
+  columns <- do.call(rbind, log_schema[[table]])
+  rows <- sprintf(
+    "| `%s` | %s | %s |", rownames(columns), coalesce(columns[, "unit"], ""),
+    columns[, "meaning"]
+  )
+  paste(c("| Column | Unit | Meaning |", "|---|---|---|", rows), collapse = "\n")
+}
+
 # Whether a selection left any of `what` out of each run: see `runs$omitted`.
 run_omits <- function(runs, what) {
   pattern <- paste0("(^|,)(", paste(what, collapse = "|"), ")(,|$)")

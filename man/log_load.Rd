@@ -19,14 +19,15 @@ log_load(
 \method{print}{autometric_log}(x, n = 10L, ...)
 }
 \arguments{
-\item{path}{Files and folders. Folders are searched recursively.}
+\item{path}{Files, folders and pipes. Folders are searched recursively.}
 
 \item{format}{\code{"auto"} recognises each file by its content. Any other value
 reads every file as that format: \code{"autometric"}, \code{"duct"}, \code{"art"},
 \code{"prmon"}, \code{"profilemyjobs"}, or \code{"sqlite"} for a database from
 \code{log_export()}.}
 
-\item{runs}{Ids or names of the runs to load. \code{NULL} loads all.}
+\item{runs}{The runs to load, by id, name or job. A task of an array is
+\code{"5_4"} or \code{"5[4]"}, and \code{"5"} is all of that array. \code{NULL} loads all.}
 
 \item{tables}{Names of the tables to fill. The others have no rows, except
 that \code{runs} is always filled.}
@@ -35,12 +36,13 @@ that \code{runs} is always filled.}
 phases that overlap it. Each is a date-time, a date, text such as
 \code{"2026-12-25 06:30"} in the local time zone, or seconds since 1970.}
 
-\item{thin}{Keep about this many samples for each run and pid, evenly spread
-over time, so that a fleet's logs fit in memory. The first sample, the last
-32, each stretch's largest \code{resident}, \code{tree_memory} and \code{cgroup_memory},
-and every rise in \code{oom_kills} are always kept. \code{children} keeps about as
-many whole ticks, with each child's largest and last row, and \code{system} as
-many rows.}
+\item{thin}{Keep about this many ticks of each run, evenly spread over time,
+so that a fleet's logs fit in memory. A tick is kept whole. Always kept are
+the ticks with each stretch's largest \code{resident}, \code{tree_memory} and
+\code{cgroup_memory}, with a rise in a count of kills, and with each pid's first,
+largest and last 32 samples. \code{children} keeps about as many ticks, and those
+of each child's largest and last row. \code{system} and \code{stacks} keep as many
+rows and their last 32.}
 
 \item{hidden}{Whether to read files and folders whose names begin with a dot
 when searching a folder.}
@@ -55,6 +57,9 @@ when searching a folder.}
 An \code{autometric_log}: a list of the data frames below, with runs in
 order of their start and rows in order of time. Sizes are in bytes,
 durations in seconds and times \code{POSIXct}. What is not known is \code{NA}.
+
+Functions that take a log apply \code{runs}, \code{tables}, \code{from}, \code{to} and \code{thin}
+to a loaded one too.
 }
 \description{
 Reads one log or a whole fleet's into tables that join on \code{run}. A run lasts
@@ -69,128 +74,262 @@ log that is still being written is read as far as it goes.
 
 A row for each run. The totals come from every record, whatever \code{tables},
 \code{from}, \code{to} and \code{thin} say. A log from before version 1.0.0 has a run for
-each file, name and pid.\tabular{ll}{
-   Column \tab Meaning \cr
-   \code{run} \tab The id on which the tables join. \cr
-   \code{name}, \code{pid}, \code{host} \tab The main process and its machine. \cr
-   \code{job}, \code{scheduler} \tab The scheduler's id of the job, and its kind. \cr
-   \code{array_job}, \code{array_task} \tab The job array, and the place in it. \cr
-   \code{start}, \code{end} \tab Times of the first and the last record. \cr
-   \code{ended} \tab Whether the end is on record. If not, it died or is running. \cr
-   \code{ending} \tab \code{"stop"} (\code{\link[=log_stop]{log_stop()}}), \code{"exit"} (R's), or \code{"command"}. \cr
-   \code{exit_code}, \code{signal} \tab How the process or the command ended. \cr
-   \code{last_error} \tab \code{"allocation"} if R exited after failing to allocate. \cr
-   \code{memory_limit} \tab The tightest limit on memory. \cr
-   \code{limit_source} \tab Who set it. \code{"node"} means it is only the node's RAM. \cr
-   \code{virtual_limit} \tab The limit on address space (\code{ulimit -v}). \cr
-   \code{time_limit}, \code{deadline} \tab The time allowed, and when it runs out. \cr
-   \code{cores} \tab Cores that the process may really use. \cr
-   \code{memory_requested}, \code{cores_requested} \tab What the job asked for. \cr
-   \code{node_memory}, \code{node_cores}, \code{gpus} \tab What the machine has. \cr
-   \code{peak} \tab The best figure for the largest memory of the process tree. \cr
-   \code{mean_memory} \tab The tree's memory, averaged over time. \cr
-   \code{cpu_seconds} \tab The tree's CPU time; from \code{core} if no counter has it. \cr
-   \code{read_bytes}, \code{write_bytes} \tab The tree's I/O. \cr
-   \code{oom_kills} \tab Processes of the cgroup that were killed for memory. \cr
-   \code{interval} \tab Time between ticks; their mean gap if it is not stated. \cr
-   \code{dropped} \tab Records that could not be written. \cr
-   \code{fork} \tab Whether the process is a fork of another R process. \cr
-   \code{command}, \code{message} \tab What \code{log_run()} ran, and the note given to it. \cr
-   \code{file} \tab The file with the run's latest record. \cr
-   \code{version} \tab Version of the program that wrote the log. \cr
-   \code{format} \tab \code{"autometric"}, \code{"original"} (before 1.0.0), or the tool. \cr
+each file, name and pid.\tabular{lll}{
+   Column \tab Unit \tab Meaning \cr
+   \code{run} \tab  \tab The id on which the tables join. \cr
+   \code{name} \tab  \tab The name given to the main process. \cr
+   \code{pid} \tab  \tab The main process. \cr
+   \code{host} \tab  \tab Its machine. \cr
+   \code{job} \tab  \tab The scheduler's id of the job. \cr
+   \code{start} \tab  \tab Time of the first record. \cr
+   \code{end} \tab  \tab Time of the last record. \cr
+   \code{ended} \tab  \tab Whether the end is on record. If not, it died or still runs. \cr
+   \code{memory_limit} \tab bytes \tab The tightest limit on memory, as last in force. \cr
+   \code{cores} \tab cores \tab Cores that the process may really use. \cr
+   \code{exit_code} \tab  \tab Exit status of the process or the command. \cr
+   \code{file} \tab  \tab The file with the run's latest record. \cr
+   \code{format} \tab  \tab \code{"autometric"}, \code{"original"} (before 1.0.0), or the other tool. \cr
+   \code{signal} \tab  \tab The signal that ended the command. \cr
+   \code{ending} \tab  \tab \code{"stop"} (\code{\link[=log_stop]{log_stop()}}), \code{"exit"} (R's), or \code{"command"}. \cr
+   \code{fork} \tab  \tab Whether the process is a fork of another R process. \cr
+   \code{version} \tab  \tab Version of the program that wrote the log. \cr
+   \code{scheduler} \tab  \tab The kind of scheduler. \cr
+   \code{array_job} \tab  \tab The id of the job array. \cr
+   \code{array_task} \tab  \tab The index in that array. \cr
+   \code{limit_source} \tab  \tab Who set \code{memory_limit}. \code{"node"} means it is only the node's RAM. \cr
+   \code{command} \tab  \tab What \code{\link[=log_run]{log_run()}} ran. \cr
+   \code{message} \tab  \tab The note given to \code{\link[=log_run]{log_run()}}. \cr
+   \code{gpus} \tab  \tab The machine's GPUs. \cr
+   \code{last_error} \tab  \tab \code{"allocation"} if R exited after failing to allocate. \cr
+   \code{virtual_limit} \tab bytes \tab The limit on address space (\code{ulimit -v}). \cr
+   \code{time_limit} \tab seconds \tab The time allowed. \cr
+   \code{memory_requested} \tab bytes \tab Memory that the job asked for. \cr
+   \code{cores_requested} \tab cores \tab Cores that the job asked for. \cr
+   \code{node_memory} \tab bytes \tab The machine's RAM. \cr
+   \code{node_cores} \tab cores \tab The machine's logical cores. \cr
+   \code{interval} \tab seconds \tab Time between ticks; their mean gap if none is stated. \cr
+   \code{deadline} \tab  \tab When the time allowed runs out. \cr
+   \code{peak} \tab bytes \tab The best estimate of the process tree's largest memory. \cr
+   \code{mean_memory} \tab bytes \tab The tree's memory, averaged over time. \cr
+   \code{cpu_seconds} \tab seconds \tab The tree's CPU time; from \code{core} without a counter. \cr
+   \code{read_bytes} \tab bytes \tab What the tree read. \cr
+   \code{write_bytes} \tab bytes \tab What the tree wrote. \cr
+   \code{oom_kills} \tab  \tab Processes of the cgroup that were killed for memory. \cr
+   \code{dropped} \tab  \tab Records that could not be written. \cr
+   \code{process_start} \tab  \tab When the process started, in the system's own terms. It tells a reused pid apart. \cr
+   \code{boot} \tab  \tab The id of the machine's boot. \cr
+   \code{pid_namespace} \tab  \tab The namespace in which \code{pid} is valid. \cr
+   \code{script} \tab  \tab The base name of the script that R was running. \cr
+   \code{memory_high} \tab bytes \tab The level above which the cgroup is throttled. \cr
+   \code{parent} \tab  \tab The id of the run that started this one. \cr
+   \code{engine} \tab  \tab The parallel engine whose worker this is. \cr
+   \code{records_signals} \tab  \tab Whether signals were being recorded. \cr
+   \code{records_errors} \tab  \tab Whether R's errors were being recorded. \cr
+   \code{records_stack} \tab  \tab Whether R's call stack was being recorded. \cr
+   \code{exact_peak} \tab  \tab Whether the kernel's peak was reset for each phase. \cr
+   \code{records_end} \tab  \tab Whether the format records a normal end, so that a run without one died or still runs. \cr
+   \code{garbage_collected} \tab  \tab \code{FALSE} if the program has no garbage collector, so that all of its memory is in use. \cr
+   \code{omitted} \tab  \tab What \code{tables}, \code{from}, \code{to} and \code{thin} left out of this run, separated by commas: \code{start}, \code{end}, \code{thinned}, and names of tables. \code{NA} if nothing. \cr
 }
 }
 
 \section{\code{samples}}{
 
-A row for each look at a process. Counters start at the start of the run.
+A row for each sample of a process. Counters start at the start of the run.
 Rows from before version 1.0.0 have only \code{core}, \code{resident} and \code{virtual};
-those written for a dead process have no time, and are left out.\tabular{ll}{
-   Column \tab Meaning \cr
-   \code{run}, \code{time}, \code{pid}, \code{name}, \code{phase} \tab Who, when, and in which phase. \cr
-   \code{status} \tab 0, or 3 in the last row of a process that has exited. \cr
-   \code{core} \tab The process's CPU use, in percent of one core. \cr
-   \code{cpu_seconds} \tab Its CPU time so far. \cr
-   \code{resident}, \code{virtual}, \code{swap} \tab Its RAM, address space and swap. \cr
-   \code{peak} \tab The kernel's high-water mark of \code{resident}. \cr
-   \code{threads}, \code{major_faults} \tab Its threads, and faults that read a disk. \cr
-   \code{tree_memory} \tab RAM with its descendants', shared pages counted once. \cr
-   \code{tree_cpu_seconds} \tab CPU time with its descendants', exited ones too. \cr
-   \code{read_bytes}, \code{write_bytes} \tab I/O with its descendants'. \cr
-   \code{cgroup_memory} \tab The cgroup's use, without reclaimable cache. \cr
-   \code{oom_kills} \tab The cgroup's memory kills so far. \cr
+those written for a dead process have no time, and are left out.\tabular{lll}{
+   Column \tab Unit \tab Meaning \cr
+   \code{run} \tab  \tab The run's id. \cr
+   \code{time} \tab  \tab When the process was sampled. \cr
+   \code{pid} \tab  \tab The process. \cr
+   \code{phase} \tab  \tab The label of the phase, or \code{"__DEFAULT__"} outside any. \cr
+   \code{core} \tab percent \tab The process's CPU use, as a share of one core. \cr
+   \code{cpu_seconds} \tab seconds \tab Its CPU time so far. \cr
+   \code{resident} \tab bytes \tab Its memory that is in RAM. \cr
+   \code{virtual} \tab bytes \tab Its address space. \cr
+   \code{peak} \tab bytes \tab The kernel's high-water mark of \code{resident}. \cr
+   \code{tree_memory} \tab bytes \tab RAM with its descendants', shared pages counted once. \cr
+   \code{tree_cpu_seconds} \tab seconds \tab CPU time with its descendants', exited or not. \cr
+   \code{read_bytes} \tab bytes \tab What it and its descendants have read. \cr
+   \code{write_bytes} \tab bytes \tab What they have written. \cr
+   \code{swap} \tab bytes \tab Its memory that is swapped out. \cr
+   \code{threads} \tab  \tab Its threads. \cr
+   \code{major_faults} \tab  \tab Its page faults that had to read a disk. \cr
+   \code{cgroup_memory} \tab bytes \tab The cgroup's use, without reclaimable cache. \cr
+   \code{oom_kills} \tab  \tab The cgroup's memory kills so far. \cr
+   \code{name} \tab  \tab The name given to the process. \cr
+   \code{status} \tab  \tab 0, or 3 in the last row of a process that has exited. \cr
+   \code{node_available} \tab bytes \tab The node's available RAM, where no cgroup binds. \cr
+   \code{node_oom_kills} \tab  \tab The node's memory kills so far, likewise. \cr
+   \code{mapped} \tab bytes \tab The part of \code{resident} that is pages of files. \cr
+   \code{shared_memory} \tab bytes \tab The part that is shared memory, as in \verb{/dev/shm}. \cr
+   \code{busy_threads} \tab  \tab Threads of the tree that run or wait for a CPU. \cr
+   \code{tick} \tab  \tab The same in the rows of one tick, whose times may differ. It rises, but not by 1. \cr
 }
 }
 
 \section{\code{phases}}{
 
-A row for each stay in a phase. Its figures are the main process's own, and
-include the stays nested in it.\tabular{ll}{
-   Column \tab Meaning \cr
-   \code{run}, \code{phase}, \code{start} \tab The whole label, such as \code{fit/step}, and when. \cr
-   \code{depth} \tab 0 outside any phase, 1 for a task, 2 for a step in it. \cr
-   \code{seconds}, \code{cpu_seconds} \tab Wall time and CPU time. \cr
-   \code{resident_before}, \code{resident_after}, \code{resident_growth} \tab RAM. \cr
-   \code{virtual_before}, \code{virtual_after}, \code{virtual_growth} \tab Address space. \cr
-   \code{peak} \tab The largest RAM during the stay. \cr
-   \code{peak_exact} \tab Whether the kernel's mark rose. If not, \code{peak} is as seen. \cr
-   \code{completed} \tab \code{FALSE} after an error, or if the stay is open. \cr
-   \code{open} \tab The stay has no end: it is measured up to the last record. \cr
-   \code{estimated} \tab Made from samples, as the log has no phase records. \cr
-   \code{count} \tab Stays in the row. Above 1 they were folded, and it has totals. \cr
-   \code{seconds_min}, \code{seconds_max}, \code{seconds_sd} \tab Spread of folded stays. \cr
-   \code{heap_before}, \code{heap_after} \tab R's live heap, with \code{gc = TRUE}. \cr
-   \code{malloc_before}, \code{malloc_after} \tab Bytes in use, with \code{gc = TRUE}. \cr
-   \code{step}, \code{event_run}, \code{subrun}, \code{event} \tab Only from art's databases. \cr
+A row for each call of a phase, or for several that were aggregated. Its
+metrics include the calls nested in it, and are the main process's own unless
+they name the tree.\tabular{lll}{
+   Column \tab Unit \tab Meaning \cr
+   \code{run} \tab  \tab The run's id. \cr
+   \code{phase} \tab  \tab The whole label, such as \code{fit/step}. \cr
+   \code{start} \tab  \tab When the call began. \cr
+   \code{seconds} \tab seconds \tab Wall time. \cr
+   \code{cpu_seconds} \tab seconds \tab CPU time. \cr
+   \code{resident_before} \tab bytes \tab RAM at the start. \cr
+   \code{resident_after} \tab bytes \tab RAM at the end. \cr
+   \code{virtual_before} \tab bytes \tab Address space at the start. \cr
+   \code{virtual_after} \tab bytes \tab Address space at the end. \cr
+   \code{peak} \tab bytes \tab The largest RAM during the call. \cr
+   \code{peak_exact} \tab  \tab Whether \code{peak} is the kernel's mark. If not, it is the largest sampled. \cr
+   \code{completed} \tab  \tab \code{FALSE} after an error, or if the call is open. \cr
+   \code{count} \tab  \tab Calls in the row. Above 1, the row holds their totals. \cr
+   \code{depth} \tab  \tab 0 outside any phase, 1 for a task, 2 for a step in it. \cr
+   \code{open} \tab  \tab The call has no end: it is measured up to the last record. \cr
+   \code{estimated} \tab  \tab Made from samples, as the log has no phase records. \cr
+   \code{resident_growth} \tab bytes \tab The change in RAM. \cr
+   \code{virtual_growth} \tab bytes \tab The change in address space. \cr
+   \code{seconds_min} \tab seconds \tab The shortest of the row's calls. \cr
+   \code{seconds_max} \tab seconds \tab The longest of them. \cr
+   \code{seconds_sd} \tab seconds \tab The standard deviation of their times. \cr
+   \code{heap_before} \tab bytes \tab R's live heap at the start, with \code{gc = TRUE}. \cr
+   \code{heap_after} \tab bytes \tab The same at the end. \cr
+   \code{malloc_before} \tab bytes \tab Allocated memory at the start, with \code{gc = TRUE}. \cr
+   \code{malloc_after} \tab bytes \tab The same at the end. \cr
+   \code{step} \tab  \tab The step of a module, only from art's databases. \cr
+   \code{event_run} \tab  \tab art's run number. \cr
+   \code{subrun} \tab  \tab art's subrun number. \cr
+   \code{event} \tab  \tab art's event number. \cr
+   \code{peak_added} \tab bytes \tab The most that the process tree's memory rose above its level at the start. In older logs, \code{peak} less \code{resident_before}. \cr
+   \code{tree_cpu_seconds} \tab seconds \tab CPU time with the descendants'. \cr
+   \code{busy_threads} \tab  \tab The most threads of the tree seen busy at once. \cr
 }
 }
 
 \section{\code{children}}{
 
-A row for each look at a descendant: \code{run}, \code{time}, \code{pid}, its \code{parent}'s
-pid, the program's name in \code{command}, and \code{core}, \code{resident} and
-\code{cpu_seconds} as in \code{samples}.
+A row for each sample of a descendant.\tabular{lll}{
+   Column \tab Unit \tab Meaning \cr
+   \code{run} \tab  \tab The run's id. \cr
+   \code{time} \tab  \tab When the descendant was sampled. \cr
+   \code{pid} \tab  \tab The descendant. \cr
+   \code{parent} \tab  \tab Its parent's pid. \cr
+   \code{command} \tab  \tab The name of its program. \cr
+   \code{core} \tab percent \tab Its CPU use, as a share of one core. \cr
+   \code{resident} \tab bytes \tab Its memory that is in RAM. \cr
+   \code{cpu_seconds} \tab seconds \tab Its CPU time so far. \cr
+   \code{tick} \tab  \tab The tick, as in \code{samples}. An \code{exited} row has its own. \cr
+   \code{peak} \tab bytes \tab The kernel's high-water mark of \code{resident}. \cr
+   \code{exited} \tab  \tab Whether this is the last reading of one that has exited. \cr
+}
 }
 
 \section{\code{system}}{
 
-A row for each look at the node, with \code{run} and \code{time}. A rate is in bytes a
-second over the time since the row before. \code{vignette("metrics")} has more.\tabular{ll}{
-   Columns \tab Meaning \cr
-   \code{cpu}, \code{iowait} \tab Percent of all cores that is busy, or waits for I/O. \cr
-   \code{load1}, \code{load5}, \code{load15}, \code{runnable}, \code{tasks} \tab Load and task counts. \cr
-   \code{memory_used}, \code{memory_available}, \code{swap_used} \tab The node's memory. \cr
-   \code{swap_in}, \code{swap_out} \tab Rates of swapping. \cr
-   \code{pressure_cpu}, \code{pressure_memory}, \code{pressure_io} \tab Percent stalled. \cr
-   \code{tmp_full}, \code{log_full} \tab Percent used of those file systems. \cr
-   \code{disk_read}, \code{disk_write} \tab Rates of the local disks. \cr
-   \code{disk_busy_mean}, \code{disk_busy_max} \tab Percent of time that they are busy. \cr
-   \code{net_in}, \code{net_out}, \code{rdma_in}, \code{rdma_out} \tab Rates of the networks. \cr
-   \code{user_processes}, \code{user_cores} \tab All the user's processes, and their CPU. \cr
-   \code{user_resident}, \code{user_swap} \tab Their memory. \cr
-   \code{user_read}, \code{user_write} \tab Their rates of I/O. \cr
-   \code{user_io_processes} \tab How many of them those rates cover. \cr
-   \code{gpu_busy} \tab Percent of time that the GPUs are busy. \cr
-   \code{gpu_memory}, \code{gpu_memory_used} \tab GPU memory of the job, and of all. \cr
+A row for each sample of the node. A rate covers the time since the row
+before. \code{vignette("metrics")} has more.\tabular{lll}{
+   Column \tab Unit \tab Meaning \cr
+   \code{run} \tab  \tab The run's id. \cr
+   \code{time} \tab  \tab When the node was sampled. \cr
+   \code{cpu} \tab percent \tab The share of all cores that is busy. \cr
+   \code{iowait} \tab percent \tab The share that waits for I/O. \cr
+   \code{load1} \tab  \tab The load average over 1 minute. \cr
+   \code{load5} \tab  \tab The same over 5 minutes. \cr
+   \code{load15} \tab  \tab The same over 15 minutes. \cr
+   \code{runnable} \tab  \tab Tasks that run or wait for a CPU. \cr
+   \code{tasks} \tab  \tab All tasks. \cr
+   \code{memory_used} \tab bytes \tab The node's RAM in use. \cr
+   \code{memory_available} \tab bytes \tab Its RAM that is available. \cr
+   \code{swap_used} \tab bytes \tab Its swap in use. \cr
+   \code{swap_in} \tab bytes/s \tab Swapping in. \cr
+   \code{swap_out} \tab bytes/s \tab Swapping out. \cr
+   \code{pressure_cpu} \tab percent \tab Time stalled on the CPU. \cr
+   \code{pressure_memory} \tab percent \tab Time stalled on memory. \cr
+   \code{pressure_io} \tab percent \tab Time stalled on I/O. \cr
+   \code{tmp_full} \tab percent \tab How full the temporary folder's file system is. \cr
+   \code{log_full} \tab percent \tab How full the log's file system is. \cr
+   \code{disk_read} \tab bytes/s \tab Reading from the local disks. \cr
+   \code{disk_write} \tab bytes/s \tab Writing to them. \cr
+   \code{disk_busy_mean} \tab percent \tab Time that the disks are busy, on average. \cr
+   \code{disk_busy_max} \tab percent \tab Time that the busiest disk is busy. \cr
+   \code{net_in} \tab bytes/s \tab Network traffic received. \cr
+   \code{net_out} \tab bytes/s \tab Network traffic sent. \cr
+   \code{rdma_in} \tab bytes/s \tab RDMA traffic received. \cr
+   \code{rdma_out} \tab bytes/s \tab RDMA traffic sent. \cr
+   \code{user_processes} \tab  \tab All of the user's processes on the node. \cr
+   \code{user_cores} \tab cores \tab Their CPU use. \cr
+   \code{user_resident} \tab bytes \tab Their RAM. \cr
+   \code{user_swap} \tab bytes \tab Their swap. \cr
+   \code{user_read} \tab bytes/s \tab Their reading. \cr
+   \code{user_write} \tab bytes/s \tab Their writing. \cr
+   \code{user_io_processes} \tab  \tab How many of them those two rates cover. \cr
+   \code{gpu_busy} \tab percent \tab Time that the GPUs are busy. \cr
+   \code{gpu_memory} \tab bytes \tab GPU memory of the job. \cr
+   \code{gpu_memory_used} \tab bytes \tab GPU memory of all processes. \cr
 }
 }
 
 \section{\code{values}}{
 
-A row for each number given to \code{\link[=log_value]{log_value()}}: \code{run}, \code{time}, \code{phase}, \code{name}
-and \code{value}.
+A row for each number given to \code{\link[=log_value]{log_value()}}.\tabular{lll}{
+   Column \tab Unit \tab Meaning \cr
+   \code{run} \tab  \tab The run's id. \cr
+   \code{time} \tab  \tab When the value was recorded. \cr
+   \code{phase} \tab  \tab The label of the phase, or \code{"__DEFAULT__"} outside any. \cr
+   \code{name} \tab  \tab The value's name. \cr
+   \code{value} \tab  \tab The number. \cr
+}
+}
+
+\section{\code{stacks}}{
+
+A row for each reading of R's call stack. \code{call} is \code{NA} if the record that
+spelled the stack out was lost.\tabular{lll}{
+   Column \tab Unit \tab Meaning \cr
+   \code{run} \tab  \tab The run's id. \cr
+   \code{time} \tab  \tab When the stack was read. \cr
+   \code{phase} \tab  \tab The label of the phase, or \code{"__DEFAULT__"} outside any. \cr
+   \code{call} \tab  \tab The frames, outermost first, joined by \code{" > "}. Empty at top level. \cr
+   \code{source} \tab  \tab Each frame's \code{file:line} or nothing, joined likewise. \code{NA} if none has one. \cr
+   \code{resident} \tab bytes \tab The process's RAM at that moment. \cr
+}
+}
+
+\section{\code{events}}{
+
+A row for each signal, error, refused allocation and change of the memory
+limit that the process recorded. These are never thinned.\tabular{lll}{
+   Column \tab Unit \tab Meaning \cr
+   \code{run} \tab  \tab The run's id. \cr
+   \code{time} \tab  \tab When it happened. \cr
+   \code{phase} \tab  \tab The label of the phase, or \code{"__DEFAULT__"} outside any. \cr
+   \code{kind} \tab  \tab \code{"signal"}, \code{"error"} (R's), \code{"allocation"} (one was refused), or \code{"limit"} (the memory limit changed). \cr
+   \code{fatal} \tab  \tab Whether it is known to end the process. \cr
+   \code{signal} \tab  \tab The signal's number. \cr
+   \code{signal_name} \tab  \tab Its name, such as \code{"TERM"}. \cr
+   \code{sender} \tab  \tab The program that sent it. \cr
+   \code{sender_pid} \tab  \tab That program's pid. \cr
+   \code{message} \tab  \tab The error's message, cut at 255 characters. \cr
+   \code{bytes} \tab bytes \tab The size that was refused, or the new limit. \cr
+   \code{resource} \tab  \tab Who refused: \code{"memory"} (the system) or \code{"R heap"} (R's own limit). For a limit, who set it. \cr
+   \code{call} \tab  \tab The frames, outermost first, joined by \code{" > "}. Empty at top level. \cr
+   \code{source} \tab  \tab Each frame's \code{file:line} or nothing, joined likewise. \code{NA} if none has one. \cr
+}
 }
 
 \section{\code{messages}}{
 
 A row for each line of R, a shell or a scheduler that may explain a death.
-The latest 16 of each kind are kept for a run, cut at 500 bytes.\tabular{ll}{
-   Column \tab Meaning \cr
-   \code{run} \tab Whose it is. \code{NA} if no run fits, or several fit equally. \cr
-   \code{file}, \code{text} \tab Where it stands, and what it says. \cr
-   \code{kind} \tab One of the kinds below. \cr
-   \code{last} \tab Whether the run showed no sign of carrying on after it. \cr
+The latest 16 of each kind are kept for a run, cut at 500 bytes.\tabular{lll}{
+   Column \tab Unit \tab Meaning \cr
+   \code{run} \tab  \tab Whose line it is. \code{NA} if no run fits, or several fit equally. \cr
+   \code{file} \tab  \tab The file that holds the line. \cr
+   \code{kind} \tab  \tab One of the kinds below. \cr
+   \code{text} \tab  \tab What the line says. \cr
+   \code{last} \tab  \tab Whether the run showed no sign of carrying on after it. \cr
 }
 
 
@@ -209,9 +348,13 @@ to the run whose records stop there.
 
 Records are picked out of any other text, such as the output of a job. They
 may come from any version of the package and from several writers, with
-\code{srun --label} or time prefixes, colours, any line ending, in UTF-8 or
-UTF-16, compressed with gzip, bzip2 or xz, or in a CSV or JSON export from
-CloudWatch. FIFOs, devices and broken links are passed over.
+\code{srun --label} or time prefixes, colours, any line ending, in UTF-8 or with a
+byte-order mark, compressed with gzip, bzip2 or xz, or in a CSV or JSON export
+from CloudWatch.
+
+A pipe that \code{path} names, such as \code{"/dev/stdin"}, is read to its end, by way
+of a temporary file. Pipes within a folder, devices and broken links are
+passed over.
 
 A damaged record is skipped and costs nothing else. One warning, of class
 \code{autometric_damaged_warning}, gives the count and the files. A path that

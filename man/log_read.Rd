@@ -13,7 +13,7 @@ log_read(
 )
 }
 \arguments{
-\item{path}{Files and folders. Folders are searched recursively.}
+\item{path}{Files, folders and pipes. Folders are searched recursively.}
 
 \item{units_cpu}{Unit of \code{core} and \code{cpu}.}
 
@@ -30,7 +30,7 @@ A data frame with a row for each sample. Copies are not dropped.\tabular{ll}{
    \code{version} \tab Version of the package that wrote the sample. \cr
    \code{phase} \tab Label of the phase, or \code{"__DEFAULT__"} outside any. \cr
    \code{pid}, \code{name} \tab The process, and the name that it was given. \cr
-   \code{status} \tab 0 for a live process. Otherwise its figures are missing. \cr
+   \code{status} \tab 0 for a live process. Otherwise its metrics are missing. \cr
    \code{time} \tab Time since the earliest sample of all. \cr
    \code{core} \tab CPU use as a share of one core: above 100\% with threads. \cr
    \code{cpu} \tab \code{core} divided by the machine's logical cores. \cr
@@ -41,7 +41,10 @@ A data frame with a row for each sample. Copies are not dropped.\tabular{ll}{
 
 The attributes \code{autometric_units} and \code{autometric_origin} hold the units
 and the time of the earliest sample. Other functions of the package convert
-by them, and assume the default units if they are gone.
+by them. A frame in other units than the default also has the class
+\code{autometric_samples}, which keeps them through \code{\link[=subset]{subset()}}, \code{\link[=merge]{merge()}} and
+\code{\link[=transform]{transform()}}. A frame without them is taken to be in the default units,
+or refused if its numbers show that it is not.
 }
 \description{
 Reads the samples in log files into one data frame, in the order in which
@@ -51,9 +54,13 @@ they stand. \code{\link[=log_load]{log_load()}} reads everything else that a log
 
 Records are picked out of any other text, such as the output of a job. They
 may come from any version of the package and from several writers, with
-\code{srun --label} or time prefixes, colours, any line ending, in UTF-8 or
-UTF-16, compressed with gzip, bzip2 or xz, or in a CSV or JSON export from
-CloudWatch. FIFOs, devices and broken links are passed over.
+\code{srun --label} or time prefixes, colours, any line ending, in UTF-8 or with a
+byte-order mark, compressed with gzip, bzip2 or xz, or in a CSV or JSON export
+from CloudWatch.
+
+A pipe that \code{path} names, such as \code{"/dev/stdin"}, is read to its end, by way
+of a temporary file. Pipes within a folder, devices and broken links are
+passed over.
 
 A damaged record is skipped and costs nothing else. One warning, of class
 \code{autometric_damaged_warning}, gives the count and the files. A path that

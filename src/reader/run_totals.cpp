@@ -89,8 +89,8 @@ RunTotals Run::totals() const {
   raise_to(totals.cpu_seconds, estimator_.cpu_seconds());
   add_process_totals(totals);
   raise_to(totals.peak, ticks_.peak());
-  // Processes that were sampled apart, as by log_print(), share no tick.
-  if (processes_.size() > 1) raise_to(totals.peak, totals.mean_memory);
+  // The sum of the processes' means is too much if they were sampled apart.
+  if (totals.mean_memory > totals.peak) totals.mean_memory = totals.peak;
   if (const auto* const entry = main_process()) {
     totals.pid = entry->first;
     if (name_ == no_text) totals.name = entry->second.name;

@@ -6,7 +6,6 @@
 namespace autometric::reader {
 namespace {
 
-constexpr std::size_t head_bytes = 4;
 constexpr std::size_t max_held_bytes = 16 * LineParser::reach;
 constexpr char escape = '\x1B';
 
@@ -23,55 +22,15 @@ std::size_t leading_nuls(std::string_view text) {
 
 }  // namespace
 
-void Stream::feed(std::string_view bytes) {
-  if (encoding_ == Encoding::undecided) {
-    const std::size_t size = std::min(bytes.size(), head_bytes - head_.size());
-    head_ += bytes.substr(0, size);
-    bytes.remove_prefix(size);
-    if (head_.size() < head_bytes) return;
-    decide_encoding();
-  }
-  decode(bytes);
-}
-
 void Stream::finish() {
-  if (encoding_ == Encoding::undecided) decide_encoding();
   end_held_line();
   sink_.flush();
 }
 
-// Only a byte order mark makes it UTF-16. Without one, dropping lone NULs reads
-// the ASCII in it, and cannot spoil a file that is something else.
-void Stream::decide_encoding() {
-  std::string_view head = head_;
-  encoding_ = starts_with(head, "\xFF\xFE")   ? Encoding::utf16_little
-              : starts_with(head, "\xFE\xFF") ? Encoding::utf16_big
-                                              : Encoding::utf8;
-  if (encoding_ != Encoding::utf8) head.remove_prefix(2);
-  if (starts_with(head, "\xEF\xBB\xBF")) head.remove_prefix(3);
-  decode(head);
-}
-
-void Stream::decode(std::string_view bytes) {
-  if (encoding_ == Encoding::utf8) return drop_nuls(bytes);
-  decoded_.clear();
-  for (const char c : bytes) {
-    const int byte = static_cast<unsigned char>(c);
-    if (half_unit_ < 0) {
-      half_unit_ = byte;
-      continue;
-    }
-    utf16_.add(encoding_ == Encoding::utf16_big ? half_unit_ << 8 | byte
-                                                : byte << 8 | half_unit_,
-               decoded_);
-    half_unit_ = -1;
-  }
-  drop_nuls(decoded_);
-}
-
-// Several NULs in a row are a hole in the file. It ends the line, lest the two
-// halves of different records be read as one.
-void Stream::drop_nuls(std::string_view text) {
+// A lone NUL is dropped, which reads the ASCII in UTF-16 that has no byte-order
+// mark. Several NULs in a row are a hole in the file. It ends the line, so that halves
+// of different records are not read as one.
+void Stream::feed(std::string_view text) {
   while (!text.empty()) {
     const std::size_t size = std::min(text.find('\0'), text.size());
     if (size > 0) nuls_ = 0;

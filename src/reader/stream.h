@@ -1,4 +1,4 @@
-// The parser's way in: takes the bytes of one file in blocks of any size, and
+// The parser's way in: takes the UTF-8 of one file in blocks of any size, and
 // holds no more than a bounded part of one line between them.
 #ifndef AUTOMETRIC_READER_STREAM_H
 #define AUTOMETRIC_READER_STREAM_H
@@ -16,7 +16,7 @@ class Stream {
  public:
   Stream(TextPool& pool, Sink& sink) : parser_(pool, sink), sink_(sink) {}
 
-  void feed(std::string_view bytes);
+  void feed(std::string_view text);
 
   // The file has ended, so a last line without a newline is all there is.
   void finish();
@@ -24,23 +24,14 @@ class Stream {
   std::int64_t damaged() const { return parser_.damaged(); }
 
  private:
-  enum class Encoding { undecided, utf8, utf16_little, utf16_big };
-
-  void decide_encoding();
-  void decode(std::string_view bytes);
-  void drop_nuls(std::string_view text);
   void split_lines(std::string_view text);
   void hold(std::string_view part);
   void end_held_line();
 
   LineParser parser_;
   Sink& sink_;
-  Encoding encoding_ = Encoding::undecided;
-  std::string head_;
-  Utf16Decoder utf16_;
-  int half_unit_ = -1;
   std::size_t nuls_ = 0;
-  std::string held_, decoded_, plain_;
+  std::string held_, plain_;
 };
 
 }  // namespace autometric::reader

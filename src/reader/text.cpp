@@ -31,6 +31,25 @@ std::optional<unsigned> hex_at(std::string_view text, std::size_t at,
   return value;
 }
 
+// JSON escapes are units of UTF-16. A lone surrogate becomes U+FFFD. Gives the
+// number of bytes read at `at`, which is 0 if there is no such escape.
+std::size_t append_json_unit(std::string_view text, std::size_t at,
+                             std::string& out) {
+  const auto unit_at = [&](std::size_t place) {
+    return starts_with(text.substr(place), "\\u") ? hex_at(text, place + 2, 4)
+                                                  : std::nullopt;
+  };
+  const std::optional<unsigned> unit = unit_at(at);
+  if (!unit) return 0;
+  const unsigned low = unit_at(at + 6).value_or(0);
+  if ((*unit & 0xFC00) == 0xD800 && (low & 0xFC00) == 0xDC00) {
+    append_utf8(0x10000 + ((*unit & 0x3FF) << 10) + (low & 0x3FF), out);
+    return 12;
+  }
+  append_utf8((*unit & 0xF800) == 0xD800 ? replacement_character : *unit, out);
+  return 6;
+}
+
 }  // namespace
 
 Text TextPool::intern(std::string_view text) {
@@ -75,21 +94,6 @@ std::string_view leading_digits(std::string_view text) {
   return text.substr(0, size);
 }
 
-void Utf16Decoder::add(unsigned unit, std::string& out) {
-  const bool is_low = (unit & 0xFC00) == 0xDC00;
-  const unsigned high = high_;
-  high_ = 0;
-  if (high != 0 && is_low) {
-    return append_utf8(0x10000 + ((high & 0x3FF) << 10) + (unit & 0x3FF), out);
-  }
-  if (high != 0) append_utf8(replacement_character, out);
-  if ((unit & 0xFC00) == 0xD800) {
-    high_ = unit;
-  } else {
-    append_utf8(is_low ? replacement_character : unit, out);
-  }
-}
-
 std::string percent_decoded(std::string_view text) {
   std::string out;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -104,14 +108,12 @@ std::string json_decoded(std::string_view text) {
   constexpr std::string_view letters = "\"\\/bfnrt";
   constexpr std::string_view meanings = "\"\\/\b\f\n\r\t";
   std::string out;
-  Utf16Decoder decoder;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char next =
         text[at] == '\\' && at + 1 < text.size() ? text[at + 1] : ' ';
-    const auto unit = next == 'u' ? hex_at(text, at + 2, 4) : std::nullopt;
-    if (unit) {
-      decoder.add(*unit, out);
-      at += 5;
+    const std::size_t size = next == 'u' ? append_json_unit(text, at, out) : 0;
+    if (size > 0) {
+      at += size - 1;
     } else if (next != ' ' && letters.find(next) != npos) {
       out += meanings[letters.find(next)];
       ++at;

@@ -62,15 +62,6 @@ inline bool contains(std::string_view text, std::string_view part) {
 std::string_view trimmed(std::string_view text);
 std::string_view leading_digits(std::string_view text);
 
-// Turns UTF-16 code units into UTF-8. A lone surrogate becomes U+FFFD.
-class Utf16Decoder {
- public:
-  void add(unsigned unit, std::string& out);
-
- private:
-  unsigned high_ = 0;
-};
-
 // Each of these leaves alone what is not a well-formed escape.
 std::string percent_decoded(std::string_view text);
 std::string json_decoded(std::string_view text);

@@ -13,38 +13,48 @@ constexpr std::int64_t tick_gap_us = 1000000;
 
 constexpr std::size_t min_buffered_rows = 256;
 
+// Fewer ticks than this do not show which pid comes first.
+constexpr std::size_t min_buffered_ticks = 4;
+
 std::int64_t gap_before(const std::vector<TickMember>& members,
                         std::size_t at) {
   return std::llabs(members[at].stamp.time_us - members[at - 1].stamp.time_us);
 }
 
-// A new tick begins somewhere between two records of one pid. The extra samples
-// of the main process, and a file that begins within a tick, mean that it need
-// not be at the second one: it is after the longest pause.
-std::size_t after_longest_gap(const std::vector<TickMember>& members,
-                              std::size_t earlier, std::size_t later) {
-  std::size_t best = later;
-  for (std::size_t at = later - 1; at > earlier; --at) {
-    if (gap_before(members, at) > gap_before(members, best)) best = at;
-  }
-  return best;
-}
+// What the samples of one pid, or its child records, have in common.
+struct Series {
+  std::int64_t shortest_gap_us = INT64_MAX;
+  std::size_t last_place = npos;
+};
 
 }  // namespace
 
+// A new tick begins somewhere between two records of one pid. It need not be at
+// the second, as the main process has extra samples and a file may begin within
+// a tick. It is at the pid that always follows a pause: a single long pause may
+// only mean that the writer had to wait for a CPU.
 std::vector<std::size_t> tick_starts(const std::vector<TickMember>& members) {
-  std::vector<std::size_t> starts;
-  std::unordered_map<std::int64_t, std::size_t> last_place;
+  std::unordered_map<std::int64_t, Series> by_pid;
+  std::vector<Series*> series(members.size());
   for (std::size_t at = 0; at < members.size(); ++at) {
-    const TickMember& member = members[at];
-    const std::int64_t key = 2 * std::int64_t{member.pid} + member.is_child;
-    const auto [entry, is_new] = last_place.try_emplace(key, at);
-    const std::size_t earlier = std::exchange(entry->second, at);
-    if (at == 0 || (member.is_child && !members[at - 1].is_child) ||
+    series[at] = &by_pid[2 * std::int64_t{members[at].pid} + members[at].is_child];
+    std::int64_t& shortest_us = series[at]->shortest_gap_us;
+    if (at > 0) shortest_us = std::min(shortest_us, gap_before(members, at));
+  }
+  std::vector<std::size_t> starts;
+  for (std::size_t at = 0; at < members.size(); ++at) {
+    const std::size_t earlier = std::exchange(series[at]->last_place, at);
+    if (at == 0 || (members[at].is_child && !members[at - 1].is_child) ||
         gap_before(members, at) >= tick_gap_us) {
       starts.push_back(at);
-    } else if (!is_new && earlier >= starts.back()) {
-      starts.push_back(after_longest_gap(members, earlier, at));
+    } else if (earlier != npos && earlier >= starts.back()) {
+      std::size_t best = at;
+      for (std::size_t place = at - 1; place > earlier; --place) {
+        if (series[place]->shortest_gap_us > series[best]->shortest_gap_us) {
+          best = place;
+        }
+      }
+      starts.push_back(best);
     }
   }
   return starts;
@@ -88,11 +98,12 @@ TickBuffer::Rows TickBuffer::take(bool all) {
   rises_ = falls_ = 0;
   taken.samples.reserve(rows.samples.size());
   std::vector<std::size_t> starts = tick_starts(members);
+  const bool is_early = !all && starts.size() < min_buffered_ticks;
   starts.push_back(members.size());
   for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
     const std::int64_t tick = members[starts[i]].stamp.sequence;
-    const bool stays = !all && tick <= latest &&
-                       latest <= members[starts[i + 1] - 1].stamp.sequence;
+    const std::int64_t last = members[starts[i + 1] - 1].stamp.sequence;
+    const bool stays = is_early || (!all && tick <= latest && latest <= last);
     double memory = missing;
     for (std::size_t at = starts[i]; at < starts[i + 1]; ++at) {
       const std::size_t row = members[at].row;
@@ -107,7 +118,7 @@ TickBuffer::Rows TickBuffer::take(bool all) {
               : taken.samples.push_back(rows.samples[row]);
       }
     }
-    raise_to(peak_, memory);
+    if (!stays) raise_to(peak_, memory);
   }
   held_back_ = members_.size();
   return taken;

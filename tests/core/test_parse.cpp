@@ -78,7 +78,7 @@ TEST(parse_cutting_at_any_byte_costs_at_most_that_record) {
 TEST(parse_is_the_same_for_any_size_of_block) {
   const std::string text =
       "\x1B[1m" + joined(example_lines()) + "Killed\r\n" + std::string(3, '\0');
-  std::string utf16 = "\xFF\xFE";
+  std::string utf16;
   for (const char c : text) utf16 += {c, '\0'};
   const Loaded whole = load(text);
   for (std::size_t block = 1; block < 200; ++block) {

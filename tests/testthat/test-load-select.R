@@ -101,3 +101,45 @@ test_that("bad arguments are named", {
   expect_bad_argument(log_load(path, from = 2, to = 1), "to")
   expect_bad_argument(log_load(path, thin = 0), "thin")
 })
+
+test_that("runs are selected by job, array and task", {
+  job <- function(number, ...) start_line(number, run = run_id(number), ...)
+  path <- write_records(
+    job(1, job = "8", array_job = "5", array_task = "4"),
+    job(2, job = "5", array_job = "5", array_task = "9"),
+    job(3, job = "71[2].pbs", array_job = "71[].pbs", array_task = "2"),
+    job(4, job = "54.pbs"),
+    job(5, job = "a-1:3", array_job = "a-1", array_task = "3"),
+    job(6, job = "6", name = "5_40"),
+    sample_line(7, run = run_id(1:6), cpu = 0)
+  )
+  whole <- log_load(path)
+  expected <- list(
+    `8` = 1, `5_4` = 1, `5[4]` = 1, `5.4` = 1, `5` = 1:2, `5_9` = 2, `71` = 3,
+    `71_2` = 3, `71[2].pbs` = 3, `71[].pbs` = 3, `54` = 4, `54.pbs` = 4,
+    `a-1` = 5, `a-1:3` = 5, `5_40` = 6, `5_1` = double(), `4` = double()
+  )
+  for (wanted in names(expected)) {
+    log <- log_load(path, runs = wanted)
+    expect_identical(log$samples$run, run_id(expected[[wanted]]), label = wanted)
+    expect_identical(as_log(whole, runs = wanted), log, label = wanted)
+  }
+})
+
+test_that("each run says what a selection left out of it", {
+  path <- two_runs()
+  omitted <- function(...) {
+    from_file <- log_load(path, ...)$runs$omitted
+    expect_identical(as_log(log_load(path), ...)$runs$omitted, from_file)
+    from_file
+  }
+  expect_identical(omitted(thin = 100), c(NA_character_, NA))
+  expect_identical(omitted(to = record_epoch + 11), c(NA, "end"))
+  expect_identical(omitted(from = record_epoch + 2), c("start", NA))
+  path <- write_records(sample_line(1:500, cpu = 0))
+  expect_identical(omitted(thin = 10, to = record_epoch + 400), "end,thinned")
+  log <- as_log(log_load(path, to = record_epoch + 9), to = record_epoch + 5)
+  expect_identical(log$runs$omitted, "end")
+  expect_true(run_omits(log$runs, c("start", "end")))
+  expect_false(run_omits(log$runs, "events"))
+})

@@ -38,7 +38,7 @@ test_that("every kind of record fills its table, in bytes and seconds", {
       mean_memory = 2048e3, cpu_seconds = 7, read_bytes = 1024,
       write_bytes = 2048, oom_kills = 1, records_signals = FALSE,
       records_errors = FALSE, records_stack = FALSE, exact_peak = FALSE,
-      records_end = TRUE
+      records_end = TRUE, garbage_collected = TRUE
     )
   )
   expect_identical(
@@ -224,4 +224,18 @@ test_that("other formats load beside ours, compressed or not", {
   expect_identical(nrow(log$samples), 203L)
   expect_identical(log_load(folder, "autometric")$runs$format, "autometric")
   expect_lt(nrow(log_load(folder, runs = "prmon", thin = 10)$samples), 50L)
+})
+
+test_that("a job prints with its workers, and lists those that may have failed", {
+  workers <- run_id(1:2000)
+  log <- load_records(
+    start_line(script = "fit.R", job = "9", array_job = "5", array_task = "4"),
+    start_line(1, run = workers, pid = 1:2000, parent = record_run, engine = "fork"),
+    end_line(2, "exit", exit_code = 0, run = workers[-7L]),
+    enter_line(1, "fit[7]%E2%80%AE", run = workers[7L]),
+    signal_line(2, 11, "SEGV", run = workers[7L]), end_line(3)
+  )
+  withr::local_timezone("UTC")
+  expect_snapshot(log)
+  expect_snapshot(as_log(log, to = record_epoch + 1.5, tables = "phases"))
 })

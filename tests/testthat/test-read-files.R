@@ -146,7 +146,62 @@ test_that("a missing path is a warning among good ones, else an error", {
 })
 
 test_that("progress shows only when a read is slow and someone is watching", {
-  expect_silent(new_progress(10, show = TRUE)$advance(5))
-  expect_silent(new_progress(10, show = FALSE, patience = 0)$advance(5))
-  expect_message(new_progress(10, show = TRUE, patience = 0)$advance(5), "50%")
+  shown <- function(...) {
+    progress <- new_progress(10, ...)
+    utils::capture.output(invisible(progress$advance(5)), type = "message")
+  }
+  expect_length(shown(show = TRUE, patience = 1e6), 0L)
+  expect_length(shown(show = FALSE, patience = 0), 0L)
+  expect_match(shown(show = TRUE, patience = 0), "50%")
+})
+
+test_that("a log on a pipe is read, compressed or not", {
+  skip_on_os("windows")
+  path <- write_records(mixed_lines())
+  script <- local_script(quote({
+    log <- log_load("/dev/stdin")
+    cat(nrow(log$samples), nrow(log$messages), unique(log$runs$file))
+  }))
+  withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = "")
+  for (writer in c("cat", "gzip")) {
+    command <- paste(writer, "<", shQuote(path), "|", shQuote(rscript()), script)
+    expect_identical(system(command, intern = TRUE), "8 2 /dev/stdin")
+  }
+})
+
+test_that("a FIFO is read if it is named, and a device is not", {
+  skip_on_os("windows")
+  path <- write_records(original_line(1:3))
+  pipe <- paste0(path, ".fifo")
+  close(fifo(pipe, "w+"))
+  system(paste("cat", shQuote(path), ">", shQuote(pipe)), wait = FALSE)
+  before <- dir(tempdir())
+  expect_identical(nrow(log_read(c(pipe, "/dev/zero", "/dev/null"))), 3L)
+  expect_identical(dir(tempdir()), before)
+})
+
+test_that("a character that two blocks of UTF-16 share is not lost", {
+  line <- original_line(1, phase = "\U1F600")
+  padding <- block_bytes / 2 - regexpr("\U1F600", line) - 1
+  text <- as_bytes(c(strrep("x", padding), line))
+  for (encoding in c("UTF-16LE", "UTF-16BE", "UTF-32LE")) {
+    bytes <- iconv(list(text), "UTF-8", encoding, toRaw = TRUE)[[1L]]
+    log <- load_bytes(c(byte_order_marks[[encoding]], bytes))
+    expect_identical(log$samples$phase, "\U1F600")
+  }
+})
+
+test_that("text is decoded by its mark, and stray bytes as Latin-1", {
+  path <- local_log_path()
+  text_of <- function(bytes, ...) {
+    writeBin(bytes, path)
+    read_text_utf8(path, ...)
+  }
+  plain <- as_bytes("caf\u00e9", "\r\n")
+  for (encoding in names(byte_order_marks)) {
+    bytes <- iconv(list(plain), "UTF-8", encoding, toRaw = TRUE)[[1L]]
+    expect_identical(text_of(c(byte_order_marks[[encoding]], bytes)), "caf\u00e9\n")
+  }
+  expect_identical(text_of(as.raw(c(0x61, 0, 0xe9, 0xc3, 0xa9))), "a\u00e9\u00e9")
+  expect_error(text_of(plain, 3), "3 B", class = "autometric_format_error")
 })

@@ -45,3 +45,18 @@ test_that("new, rotated and truncated files are followed", {
     expect_equal(updated_times(reader, folder), 1:9)
   }
 })
+
+test_that("another tool's file is followed too", {
+  folder <- withr::local_tempdir()
+  path <- file.path(folder, "prmon.txt")
+  write_records(sample_line(9, cpu = 0), path = file.path(folder, "ours.log"))
+  row <- function(time) paste0(record_epoch + time, "\t1\t5\t6\t7\t0\t0\t0\n")
+  reader <- new_reader()
+  append_text(path, "Ti")
+  expect_equal(updated_times(reader, folder), 9)
+  append_text(path, "me\twtime\tpss\trss\tvmem\tswap\tutime\tstime\n", row(1))
+  expect_equal(updated_times(reader, folder), c(9, 1))
+  append_text(path, row(2), "17981")
+  expect_equal(expect_silent(updated_times(reader, folder)), c(9, 1, 2))
+  expect_false(reader_update(reader, folder))
+})
