@@ -5,6 +5,14 @@ cpp_line_prefixes <- function(before) {
     .Call(`_autometric_cpp_line_prefixes`, before)
 }
 
+cpp_reader_keywords <- function(reader, texts, most_lines) {
+    invisible(.Call(`_autometric_cpp_reader_keywords`, reader, texts, most_lines))
+}
+
+cpp_reader_output <- function(reader) {
+    .Call(`_autometric_cpp_reader_output`, reader)
+}
+
 cpp_new_sample_reader <- function() {
     .Call(`_autometric_cpp_new_sample_reader`)
 }

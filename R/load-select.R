@@ -73,7 +73,7 @@ select_runs <- function(runs, wanted) {
   wanted <- valid_utf8(enc2utf8(wanted[!is.na(wanted)]))
   task <- "^([^_.:[]+)[_.:[]([0-9]+)([]].*)?$"
   jobs <- c(wanted, sub(task, "\\1_\\2", wanted))
-  number <- function(job) sub("^([0-9]+)[.[].*", "\\1", job)
+  number <- function(job) sub("^([0-9]+)[_.[].*", "\\1", job)
   runs$run %in% wanted | runs$name %in% wanted | runs$job %in% wanted |
     runs$array_job %in% wanted | job_labels(runs) %in% jobs |
     number(runs$job) %in% wanted | number(runs$array_job) %in% wanted
@@ -89,13 +89,16 @@ run_hints <- function(wanted) {
 keep_selected_runs <- function(log, selection) {
   runs <- keep_rows(log$runs, select_runs(log$runs, selection$runs))
   runs <- in_range(runs, runs$start, selection, runs$end)
-  if (nrow(runs) == nrow(log$runs) && is.null(selection$runs)) {
-    return(log)
+  if (nrow(runs) < nrow(log$runs)) {
+    for (name in setdiff(names(table_columns), c("runs", "messages"))) {
+      log[[name]] <- keep_rows(log[[name]], log[[name]]$run %in% runs$run)
+    }
   }
-  ids <- c(runs$run, if (is.null(selection$runs)) NA)
-  for (name in setdiff(names(table_columns), "runs")) {
-    log[[name]] <- keep_rows(log[[name]], log[[name]]$run %in% ids)
-  }
+  # A line of no run may be all that is left of a job.
+  messages <- log$messages
+  jobs <- new_table("runs", list(job = messages$job))
+  is_loose <- is.na(messages$run) & select_runs(jobs, selection$runs)
+  log$messages <- keep_rows(messages, is_loose | messages$run %in% runs$run)
   log$runs <- runs
   log
 }

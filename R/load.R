@@ -158,14 +158,17 @@ read_ours <- function(reader, files, format) {
 }
 
 new_log_reader <- function(selection = new_selection()) {
-  cpp_new_log_reader(
+  reader <- cpp_new_log_reader(
     run_hints(selection$runs), selection$tables,
     selection$from, selection$to, selection$thin %||% 0
   )
+  if ("messages" %in% selection$tables) look_for_messages(reader)
+  reader
 }
 
 # `selection` is the one that the reader was made with.
 collect_log <- function(reader, release, selection) {
+  messages <- collect_messages(cpp_reader_output(reader))
   tables <- cpp_reader_tables(reader, release)
   log <- new_log(
     runs = run_columns(tables$runs, tables$fields),
@@ -174,7 +177,7 @@ collect_log <- function(reader, release, selection) {
     children = tables$children,
     system = if (length(tables$system)) system_columns(tables$system),
     values = tables$values,
-    messages = tables$messages,
+    messages = messages,
     stacks = tables$stacks,
     events = tables$events
   )

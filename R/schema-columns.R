@@ -235,7 +235,12 @@ log_schema <- local({
     file = text("The file that holds the line."),
     kind = text("One of the kinds below."),
     text = text("What the line says."),
-    last = flag("Whether the run showed no sign of carrying on after it.")
+    last = flag("Whether the run showed no sign of carrying on after it."),
+    job = text("The job that the line or its file's name refers to."),
+    time = time("The time of the run's record just before the line, if any."),
+    call = text("The stack that R printed with an error or a crash."),
+    use = bytes("The memory that a scheduler says the job used."),
+    limit = bytes("The limit that it says the job had.")
   )
 
   call <- text(

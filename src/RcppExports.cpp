@@ -21,6 +21,27 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_reader_keywords
+void cpp_reader_keywords(SEXP reader, const std::vector<std::string>& texts, const std::vector<int>& most_lines);
+RcppExport SEXP _autometric_cpp_reader_keywords(SEXP readerSEXP, SEXP textsSEXP, SEXP most_linesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type texts(textsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type most_lines(most_linesSEXP);
+    cpp_reader_keywords(reader, texts, most_lines);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_reader_output
+Rcpp::List cpp_reader_output(SEXP reader);
+RcppExport SEXP _autometric_cpp_reader_output(SEXP readerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_reader_output(reader));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_new_sample_reader
 SEXP cpp_new_sample_reader();
 RcppExport SEXP _autometric_cpp_new_sample_reader() {
@@ -421,6 +442,8 @@ END_RCPP
 
 static const R_CallMethodDef CallEntries[] = {
     {"_autometric_cpp_line_prefixes", (DL_FUNC) &_autometric_cpp_line_prefixes, 1},
+    {"_autometric_cpp_reader_keywords", (DL_FUNC) &_autometric_cpp_reader_keywords, 3},
+    {"_autometric_cpp_reader_output", (DL_FUNC) &_autometric_cpp_reader_output, 1},
     {"_autometric_cpp_new_sample_reader", (DL_FUNC) &_autometric_cpp_new_sample_reader, 0},
     {"_autometric_cpp_new_log_reader", (DL_FUNC) &_autometric_cpp_new_log_reader, 5},
     {"_autometric_cpp_reader_close", (DL_FUNC) &_autometric_cpp_reader_close, 1},

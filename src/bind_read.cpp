@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "bind_messages.h"
 #include "bind_tables.h"
 #include "reader/loader.h"
 #include "reader/sample_list.h"
@@ -46,6 +47,19 @@ SEXP wrap_reader(Selection selection) {
 Reader& reader_of(SEXP reader) { return **ReaderPointer(reader); }
 
 }  // namespace
+
+// [[Rcpp::export(rng = false)]]
+void cpp_reader_keywords(SEXP reader, const std::vector<std::string>& texts,
+                         const std::vector<int>& most_lines) {
+  autometric::bind::add_keywords(reader_of(reader).loader.keywords(), texts,
+                                 most_lines);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_reader_output(SEXP reader) {
+  Loader& loader = reader_of(reader).loader;
+  return autometric::bind::output_tables(loader.timelines(), loader.pool());
+}
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_new_sample_reader() {

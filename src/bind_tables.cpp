@@ -193,26 +193,6 @@ Rcpp::List system_table(const Runs& runs, Loader& loader, bool release,
                      });
 }
 
-Rcpp::List message_table(Loader& loader) {
-  const std::vector<MessageRow> rows = loader.messages();
-  TextPool& pool = loader.pool();
-  for (const MessageRow& row : rows) {
-    pool.intern(name_of(row.cause));
-    pool.intern(row.text);
-  }
-  Strings strings(pool);
-  Columns columns(strings, rows.size());
-  for (const MessageRow& row : rows) {
-    columns.row()
-        .text("run", row.run == nullptr ? no_text : row.run->id())
-        .text("file", row.file)
-        .text("kind", pool.intern(name_of(row.cause)))
-        .text("text", pool.intern(row.text))
-        .flag("last", row.last);
-  }
-  return columns.list();
-}
-
 }  // namespace
 
 Rcpp::List sample_columns(SampleList& list, const TextPool& pool,
@@ -241,7 +221,6 @@ Rcpp::List sample_columns(SampleList& list, const TextPool& pool,
 
 Rcpp::List log_tables(Loader& loader, bool release) {
   const Runs runs = loader.runs();
-  const Rcpp::List messages = message_table(loader);
   Strings strings(loader.pool());
   Rcpp::List tables;
   const auto add = [&](const char* name, const Rcpp::List& table) {
@@ -256,7 +235,6 @@ Rcpp::List log_tables(Loader& loader, bool release) {
       timed_table(runs, &Run::children, release, strings, fill_child));
   add("system", system_table(runs, loader, release, strings));
   add("values", timed_table(runs, &Run::values, release, strings, fill_value));
-  add("messages", messages);
   add("stacks", timed_table(runs, &Run::stacks, release, strings, fill_stack));
   add("events", timed_table(runs, &Run::events, release, strings, fill_event));
   return tables;

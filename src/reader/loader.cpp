@@ -57,7 +57,7 @@ void sort_without_copies(std::vector<Sample>& samples) {
 class Loader::File : public Sink {
  public:
   File(Loader& loader, Text name)
-      : loader_(loader), name_(name), timeline_(name) {}
+      : loader_(loader), name_(name), timeline_(name, loader.keywords_) {}
 
   const Timeline& timeline() const { return timeline_; }
 
@@ -225,21 +225,11 @@ std::vector<Run*> Loader::runs() {
   return selected;
 }
 
-std::vector<MessageRow> Loader::messages() const {
+std::vector<const Timeline*> Loader::timelines() const {
   std::vector<const Timeline*> timelines;
   timelines.reserve(files_.size());
   for (const auto& file : files_) timelines.push_back(&file->timeline());
-  std::vector<const Run*> runs;
-  for (const Run& run : runs_) {
-    if (run.has_times()) runs.push_back(&run);
-  }
-  std::vector<MessageRow> rows = attribute(timelines, runs, context_.pool);
-  const auto unwanted = [&](const MessageRow& row) {
-    return row.run == nullptr ? !context_.selection.runs.empty()
-                              : !row.run->is_selected();
-  };
-  rows.erase(std::remove_if(rows.begin(), rows.end(), unwanted), rows.end());
-  return rows;
+  return timelines;
 }
 
 }  // namespace autometric::reader

@@ -12,9 +12,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "reader/attribution.h"
 #include "reader/records.h"
 #include "reader/run.h"
+#include "reader/timeline.h"
 
 namespace autometric::reader {
 
@@ -34,8 +34,9 @@ class Loader {
   // The selected runs in order of their start, with their tables settled.
   std::vector<Run*> runs();
 
-  // Those of the selected runs, and of no run unless runs are named.
-  std::vector<MessageRow> messages() const;
+  // Which lines of other text are kept, and where those stand in each file.
+  Keywords& keywords() { return keywords_; }
+  std::vector<const Timeline*> timelines() const;
 
  private:
   class File;
@@ -48,6 +49,7 @@ class Loader {
   void add_original(Run& run, const std::vector<Sample>& samples, Text file);
 
   Context context_;
+  Keywords keywords_;
   std::deque<Run> runs_;
   std::vector<std::unique_ptr<File>> files_;
   std::unordered_map<std::string_view, Run*> by_id_;

@@ -60,6 +60,9 @@ inline Loaded load(std::string_view bytes, std::size_t block_bytes = 1 << 16,
   Selection selection;
   selection.thin = thin;
   Loader loader(selection);
+  for (const char* keyword : {"Error", "Killed", "Traceback:", "oom-kill"}) {
+    loader.keywords().add({keyword, 2});
+  }
   Loaded loaded;
   while (!bytes.empty()) {
     const std::string_view file = bytes.substr(0, bytes.find('\f'));
@@ -72,8 +75,13 @@ inline Loaded load(std::string_view bytes, std::size_t block_bytes = 1 << 16,
     loaded.damaged += stream.damaged();
   }
   for (Run* run : loader.runs()) describe(*run, loader.pool(), loaded);
-  for (const MessageRow& row : loader.messages()) {
-    loaded.summaries.push_back(spelled(row.text, row.last));
+  for (const Timeline* file : loader.timelines()) {
+    for (const Span& span : file->spans()) {
+      loaded.summaries.push_back(spelled("span", span.label, span.carried_on));
+    }
+    for (const OutputLine& line : file->lines()) {
+      loaded.summaries.push_back(spelled(line.text, line.position));
+    }
   }
   return loaded;
 }
