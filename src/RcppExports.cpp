@@ -11,6 +11,48 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// core_watch_endings
+void core_watch_endings(SEXP reply, SEXP has_layout, SEXP is_interactive, SEXP message_function, SEXP failure_function);
+RcppExport SEXP _autometric_core_watch_endings(SEXP replySEXP, SEXP has_layoutSEXP, SEXP is_interactiveSEXP, SEXP message_functionSEXP, SEXP failure_functionSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type has_layout(has_layoutSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type is_interactive(is_interactiveSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type message_function(message_functionSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type failure_function(failure_functionSEXP);
+    core_watch_endings(reply, has_layout, is_interactive, message_function, failure_function);
+    return R_NilValue;
+END_RCPP
+}
+// core_note_stopping
+void core_note_stopping();
+RcppExport SEXP _autometric_core_note_stopping() {
+BEGIN_RCPP
+    core_note_stopping();
+    return R_NilValue;
+END_RCPP
+}
+// core_note_error
+void core_note_error(SEXP message, SEXP is_fatal, SEXP calls);
+RcppExport SEXP _autometric_core_note_error(SEXP messageSEXP, SEXP is_fatalSEXP, SEXP callsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type message(messageSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type is_fatal(is_fatalSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type calls(callsSEXP);
+    core_note_error(message, is_fatal, calls);
+    return R_NilValue;
+END_RCPP
+}
+// core_note_condition
+void core_note_condition(SEXP message, SEXP calls);
+RcppExport SEXP _autometric_core_note_condition(SEXP messageSEXP, SEXP callsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type message(messageSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type calls(callsSEXP);
+    core_note_condition(message, calls);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_line_prefixes
 Rcpp::List cpp_line_prefixes(const std::vector<std::string>& before);
 RcppExport SEXP _autometric_cpp_line_prefixes(SEXP beforeSEXP) {
@@ -378,6 +420,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_locate_stack
+void core_locate_stack(SEXP reply, SEXP call, SEXP srcref);
+RcppExport SEXP _autometric_core_locate_stack(SEXP replySEXP, SEXP callSEXP, SEXP srcrefSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type srcref(srcrefSEXP);
+    core_locate_stack(reply, call, srcref);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_host_identity
 Rcpp::List cpp_host_identity();
 RcppExport SEXP _autometric_cpp_host_identity() {
@@ -441,6 +494,10 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_autometric_core_watch_endings", (DL_FUNC) &_autometric_core_watch_endings, 5},
+    {"_autometric_core_note_stopping", (DL_FUNC) &_autometric_core_note_stopping, 0},
+    {"_autometric_core_note_error", (DL_FUNC) &_autometric_core_note_error, 3},
+    {"_autometric_core_note_condition", (DL_FUNC) &_autometric_core_note_condition, 2},
     {"_autometric_cpp_line_prefixes", (DL_FUNC) &_autometric_cpp_line_prefixes, 1},
     {"_autometric_cpp_reader_keywords", (DL_FUNC) &_autometric_cpp_reader_keywords, 3},
     {"_autometric_cpp_reader_output", (DL_FUNC) &_autometric_cpp_reader_output, 1},
@@ -478,6 +535,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_cpp_process_age", (DL_FUNC) &_autometric_cpp_process_age, 1},
     {"_autometric_cpp_host", (DL_FUNC) &_autometric_cpp_host, 0},
     {"_autometric_cpp_phase_totals", (DL_FUNC) &_autometric_cpp_phase_totals, 0},
+    {"_autometric_core_locate_stack", (DL_FUNC) &_autometric_core_locate_stack, 3},
     {"_autometric_cpp_host_identity", (DL_FUNC) &_autometric_cpp_host_identity, 0},
     {"_autometric_cpp_find_process", (DL_FUNC) &_autometric_cpp_find_process, 1},
     {"_autometric_cpp_nested_processes", (DL_FUNC) &_autometric_cpp_nested_processes, 0},

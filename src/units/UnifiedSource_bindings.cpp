@@ -2,9 +2,11 @@
 #include "units/warnings.h"
 // clang-format off
 #include "RcppExports.cpp"  // NOLINT
+#include "bind_ending.cpp"  // NOLINT
 #include "bind_messages.cpp"  // NOLINT
 #include "bind_read.cpp"  // NOLINT
 #include "bind_record.cpp"  // NOLINT
+#include "bind_stack.cpp"  // NOLINT
 #include "bind_system.cpp"  // NOLINT
 #include "bind_tables.cpp"  // NOLINT
 #include "bind_thin.cpp"  // NOLINT

@@ -1,0 +1,114 @@
+# The part of recording R's end that needs R code. Signals, and errors that
+# nothing handles, are seen by src/recorder/r_ending.cpp.
+
+ending_state <- new.env(parent = emptyenv())
+
+# Before each run starts.
+prepare_ending <- function() {
+  if (is.null(ending_state$sees_errors)) {
+    ending_state$sees_errors <- core_value(
+      core_watch_endings, prepare_stack(), interactive(),
+      rlang_error_message, note_quit_in_handler
+    )
+    reg.finalizer(ending_state, end_run_at_exit, onexit = TRUE)
+  }
+  add_error_handler()
+}
+
+# Before each run ends.
+note_ending <- function() {
+  core_note_stopping()
+}
+
+unload_ending <- function() {
+  ending_state$is_unloaded <- TRUE
+}
+
+end_run_at_exit <- function(state) {
+  if (isTRUE(state$is_unloaded)) {
+    return()
+  }
+  # The library may have been unloaded without the namespace.
+  try(core_exit(FALSE), silent = TRUE)
+}
+
+# For the handlers of code that runs tasks. If the error is a refused allocation,
+# that is recorded with the phase. `calls` is how many frames led to it, or 0 if
+# they have been unwound.
+note_task_error <- function(condition, calls = 0L) {
+  core_note_condition(error_text(condition), calls)
+}
+
+# A script that catches an error and quits with a failure was halted by it.
+note_quit_in_handler <- function() {
+  frames <- sys.frames()
+  heads <- vapply(sys.calls(), call_head, character(1L))
+  for (i in rev(seq_along(heads))) {
+    error <- switch(heads[i],
+      .handleSimpleError = simpleError(frames[[i]]$msg),
+      stop = ,
+      tryCatchOne = frames[[i]]$cond
+    )
+    if (inherits(error, "error")) {
+      return(core_note_error(error_text(error), TRUE, i - 1L))
+    }
+  }
+}
+
+call_head <- function(call) {
+  head <- call[[1L]]
+  if (is.call(head) && identical(head[[1L]], quote(`::`))) head <- head[[3L]]
+  if (is.symbol(head)) as.character(head) else ""
+}
+
+# Without colours, and without rlang's backtrace, which shows arguments. A
+# method of conditionMessage() can fail, or give anything.
+error_text <- function(condition) {
+  text <- tryCatch(
+    paste(conditionMessage(condition), collapse = "\n"),
+    error = function(error) ""
+  )
+  text <- enc2utf8(text)
+  text <- gsub("\033\\[[0-9;]*m|\033\\]8;[^\a]*\a", "", text, useBytes = TRUE)
+  text <- sub("\n(---\n)?Backtrace:.*", "", text, useBytes = TRUE)
+  Encoding(text) <- "UTF-8"
+  text
+}
+
+# rlang prints an error's message by itself, and gives stop() a copy without it.
+rlang_error_message <- function() {
+  heads <- vapply(sys.calls(), call_head, character(1L))
+  signalling <- which(heads == "signal_abort")
+  condition <- if (length(signalling)) sys.frame(max(signalling))$cnd
+  if (inherits(condition, "condition")) error_text(condition) else ""
+}
+
+# Where compiled code cannot see unhandled errors, as on Windows, a global
+# handler does. R refuses one while other handlers are established.
+add_error_handler <- function() {
+  if (!isFALSE(ending_state$sees_errors) || interactive()) {
+    return()
+  }
+  heads <- vapply(sys.calls(), call_head, character(1L))
+  if (!any(heads %in% c("tryCatch", "withCallingHandlers"))) {
+    globalCallingHandlers(error = note_unhandled_error)
+    ending_state$sees_errors <- TRUE
+  }
+}
+
+note_unhandled_error <- function(condition) {
+  # After signalCondition() the code goes on, unless it is rlang's.
+  goes_on <- call_head(sys.call(-1L)) == "signalCondition" &&
+    !inherits(condition, "rlang_error")
+  if (isTRUE(ending_state$is_unloaded) || goes_on) {
+    return()
+  }
+  halts <- is.null(getOption("error")) &&
+    !isTRUE(getOption("catch.script.errors"))
+  core_note_error(error_text(condition), halts, sys.nframe() - 1L)
+}
+
+ending_hooks$prepare <- function(settings) prepare_ending()
+ending_hooks$start <- function(settings) NULL
+ending_hooks$stop <- function() note_ending()
+ending_hooks$unload <- function() unload_ending()

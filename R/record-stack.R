@@ -1,0 +1,15 @@
+# Finds R's call stack for the recorder, once in a process. Gives whether it can
+# be read. The compiled code searches R's memory for a call and a source
+# reference that it is also handed.
+prepare_stack <- function() {
+  if (is.null(stack_layout$is_found)) {
+    call <- quote(probe())
+    srcref <- structure(rep(1L, 6L), class = "srcref")
+    probe <- function() core_locate_stack(core_reply, call, srcref)
+    eval(structure(call("{", call), srcref = list(srcref, srcref)))
+    stack_layout$is_found <- core_reply$value
+  }
+  stack_layout$is_found
+}
+
+stack_layout <- new.env(parent = emptyenv())

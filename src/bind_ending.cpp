@@ -1,0 +1,199 @@
+// Bindings that record how R ends. See bind_record.h for their rules.
+#include "bind_record.h"
+
+#include <R_ext/RStartup.h>
+#include <R_ext/Riconv.h>
+#include <Rversion.h>
+
+#include <array>
+#include <string>
+#include <utility>
+
+#include "bind_stack.h"
+#include "os/checked_read.h"
+#include "os/self.h"
+#include "recorder/r_ending.h"
+
+namespace {
+
+template <typename Pointer>
+Pointer r_export(const char* name) {
+  return reinterpret_cast<Pointer>(autometric::os::r_symbol(name));
+}
+
+// R links to the system's gettext, or else brings its own.
+const char* translate_in_r(const char* english) {
+  using Gettext = const char* (*)(const char* domain, const char* english);
+  static const auto own = r_export<Gettext>("libintl_dgettext");
+  static const auto gettext =
+      own != nullptr ? own : r_export<Gettext>("dgettext");
+  return gettext != nullptr ? gettext("R", english) : english;
+}
+
+class RunningSession : public autometric::RSession {
+ public:
+  RunningSession(bool is_interactive, SEXP message_function)
+      : is_interactive_(is_interactive),
+        message_call_(Rf_lang1(message_function)) {
+    R_PreserveObject(message_call_);
+    const auto buffer_of = r_export<char* (*)()>("R_curErrorBuf");
+    if (buffer_of != nullptr) error_buffer = buffer_of();
+    library_address = autometric::os::r_symbol("Rf_eval");
+    translate = translate_in_r;
+    error_option_ = Rf_install("error");
+    catch_option_ = Rf_install("catch.script.errors");
+  }
+
+  bool is_interactive() const override { return is_interactive_ && !is_fork(); }
+  bool is_fork() const override { return is_set(is_fork_); }
+  bool ignores_user_signals() const override { return is_set(is_suspended_); }
+
+  // A fork exits on its way to the top level.
+  bool exits_at_top_level() const override {
+    if (is_interactive_ || is_fork()) return is_fork();
+    SEXP catches = Rf_GetOption1(catch_option_);  // Since R 4.4.
+    const bool is_caught = knows_catch_option && TYPEOF(catches) == LGLSXP &&
+                           Rf_xlength(catches) == 1 && LOGICAL(catches)[0] == 1;
+    return !is_caught && Rf_GetOption1(error_option_) == R_NilValue;
+  }
+
+  // R's own rule: within 16 MB past the stack's limit.
+  bool is_stack_overflow(std::uintptr_t address) const override {
+    if (stack_start_ == nullptr || stack_limit_ == nullptr) return false;
+    const std::uintptr_t limit =
+        *stack_limit_ == UINTPTR_MAX ? 0 : *stack_limit_;
+    return *stack_start_ != UINTPTR_MAX && address < *stack_start_ &&
+           *stack_start_ - address < limit + 0x1000000;
+  }
+
+  std::string to_utf8(std::string_view text) const override {
+    void* const converter = Riconv_open("UTF-8", "");
+    if (reinterpret_cast<std::intptr_t>(converter) == -1)
+      return std::string(text);
+    std::array<char, autometric::format::max_text_bytes> bytes;
+    const char* in = text.data();
+    char* out = bytes.data();
+    std::size_t in_left = text.size();
+    std::size_t out_left = bytes.size();
+    Riconv(converter, &in, &in_left, &out, &out_left);
+    Riconv_close(converter);
+    // The log marks each byte that could not be converted.
+    return std::string(bytes.data(), out).append(in, in_left);
+  }
+
+  std::string condition_message() const override {
+    int failed = 0;
+    SEXP message = R_tryEvalSilent(message_call_, R_BaseEnv, &failed);
+    if (failed != 0 || TYPEOF(message) != STRSXP || Rf_xlength(message) != 1)
+      return {};
+    return CHAR(STRING_ELT(message, 0));
+  }
+
+ private:
+  static constexpr bool knows_catch_option = R_VERSION >= R_Version(4, 4, 0);
+  static bool is_set(const int* flag) { return flag != nullptr && *flag != 0; }
+
+  const bool is_interactive_;
+  SEXP message_call_;
+  SEXP error_option_;
+  SEXP catch_option_;
+  const int* is_fork_ = r_export<int*>("R_isForkedChild");
+  const int* is_suspended_ = r_export<int*>("R_interrupts_suspended");
+  const std::uintptr_t* stack_start_ =
+      r_export<std::uintptr_t*>("R_CStackStart");
+  const std::uintptr_t* stack_limit_ =
+      r_export<std::uintptr_t*>("R_CStackLimit");
+};
+
+autometric::EndingRecorder* endings = nullptr;
+SEXP failure_call = nullptr;
+void (*previous_reset_console)() = nullptr;
+void (*previous_clean_up)(int, int, int) = nullptr;
+
+// Only a lack of memory can throw here, and it must not fail the job.
+template <typename Action>
+void with_endings(Action action) noexcept {
+  try {
+    if (endings != nullptr) action(*endings);
+  } catch (...) {
+    // The record is lost.
+  }
+}
+
+// `save` is an SA_TYPE.
+void on_clean_up(int save, int status, int runs_last) {
+  with_endings([&](auto& recorder) {
+    recorder.on_exit(status, runs_last != 0);
+    if (status != 0 && save != SA_SUICIDE && recorder.is_watching()) {
+      int failed = 0;
+      R_tryEvalSilent(failure_call, R_BaseEnv, &failed);
+    }
+  });
+  previous_clean_up(save, status, runs_last);
+}
+
+void on_reset_console() {
+  with_endings([](auto& recorder) { recorder.on_jump(); });
+  previous_reset_console();
+}
+
+// These callbacks are for R's front ends, except on Windows. R resets its
+// console when an error or an interrupt that nothing has handled is about to
+// unwind the stack. Unlike a condition handler, that callback can be set from
+// anywhere, sees stack overflows, and changes nothing that R code can see.
+bool set_callbacks() {
+  auto* const reset = r_export<void (**)()>("ptr_R_ResetConsole");
+  auto* const clean_up = r_export<void (**)(int, int, int)>("ptr_R_CleanUp");
+  if (reset == nullptr || clean_up == nullptr) return false;
+  autometric::os::pin_library();
+  previous_reset_console = std::exchange(*reset, on_reset_console);
+  previous_clean_up = std::exchange(*clean_up, on_clean_up);
+  return true;
+}
+
+std::string_view message_text(SEXP message) {
+  return autometric::bindings::utf8_text(STRING_ELT(message, 0));
+}
+
+}  // namespace
+
+// Once, after core_locate_stack(). Replies whether unhandled errors will be
+// seen. The functions are R's rlang_error_message() and note_quit_in_handler().
+// [[Rcpp::export(rng = false)]]
+void core_watch_endings(SEXP reply, SEXP has_layout, SEXP is_interactive,
+                        SEXP message_function, SEXP failure_function) {
+  using namespace autometric;
+  failure_call = Rf_lang1(failure_function);
+  R_PreserveObject(failure_call);
+  bool is_hooked = false;
+  try {
+    const auto* const session =
+        new RunningSession(Rf_asLogical(is_interactive) == 1, message_function);
+    endings = new EndingRecorder(*session, bindings::r_layout());
+    bindings::add_observer(endings);
+    is_hooked = Rf_asLogical(has_layout) == 1 && set_callbacks();
+  } catch (const std::bad_alloc&) {
+    // Runs go without these records.
+  }
+  bindings::reply(reply, Rf_ScalarLogical(is_hooked ? TRUE : FALSE));
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_note_stopping() {
+  with_endings([](auto& recorder) { recorder.on_stopping(); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_note_error(SEXP message, SEXP is_fatal, SEXP calls) {
+  const bool fatal = Rf_asLogical(is_fatal) == 1;
+  const std::string_view text = message_text(message);
+  const auto count = static_cast<std::size_t>(Rf_asInteger(calls));
+  with_endings([&](auto& recorder) { recorder.on_error(text, fatal, count); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_note_condition(SEXP message, SEXP calls) {
+  const std::string_view text = message_text(message);
+  const auto count = static_cast<std::size_t>(Rf_asInteger(calls));
+  with_endings([&](auto& recorder) { recorder.on_condition(text, count); });
+}

@@ -1,0 +1,53 @@
+// Bindings that find R's call stack. See bind_record.h for their rules.
+#include "bind_stack.h"
+
+#include <memory>
+
+#include "bind_record.h"
+#include "recorder/stack_frames.h"
+#include "recorder/stack_sampler.h"
+
+namespace {
+
+autometric::r::Layout located_layout;
+
+// Whether the layout gives the name of the call by which it was found.
+bool finds_call(const autometric::r::Layout& layout, SEXP call) {
+  const auto walker = std::make_unique<autometric::StackWalker>(layout);
+  const autometric::ContextList contexts = walker->walk();
+  for (std::size_t i = 0; i < contexts.size; ++i) {
+    if (contexts[i].call == reinterpret_cast<autometric::r::Address>(call)) {
+      return autometric::frame_name(contexts.from(i)) ==
+             CHAR(PRINTNAME(CAR(call)));
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+const autometric::r::Layout& autometric::bindings::r_layout() {
+  return located_layout;
+}
+
+// Once, from within `call`, which was made while `srcref` was in effect.
+// Replies whether stacks can be read.
+// [[Rcpp::export(rng = false)]]
+void core_locate_stack(SEXP reply, SEXP call, SEXP srcref) {
+  using namespace autometric;
+  bool is_found = false;
+  try {
+    r::Layout layout;
+    std::string_view error =
+        layout.locate(reinterpret_cast<r::Address>(call),
+                      reinterpret_cast<r::Address>(srcref));
+    if (error.empty() && !finds_call(layout, call))
+      error = r::Layout::unknown_error;
+    is_found = error.empty();
+    if (is_found) located_layout = layout;
+    bindings::add_observer(new StackSampler(located_layout, error));
+  } catch (const std::bad_alloc&) {
+    is_found = false;
+  }
+  bindings::reply(reply, Rf_ScalarLogical(is_found ? TRUE : FALSE));
+}

@@ -1,0 +1,99 @@
+#include "os/signals.h"
+
+#ifdef AUTOMETRIC_LINUX
+
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <charconv>
+
+#include "os/linux/files.h"
+#include "os/posix/signals_api.h"
+
+namespace autometric::os {
+namespace {
+
+std::uintptr_t program_counter([[maybe_unused]] const ucontext_t& context) {
+#if defined(__x86_64__)
+  return static_cast<std::uintptr_t>(context.uc_mcontext.gregs[REG_RIP]);
+#elif defined(__aarch64__)
+  return context.uc_mcontext.pc;
+#else
+  return 0;
+#endif
+}
+
+struct Mapping {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+  bool has_file = false;
+};
+
+// "begin-end permissions offset device inode path"
+Mapping parse_mapping(std::string_view line) {
+  Mapping mapping;
+  const auto hex = [](std::string_view word, std::uintptr_t& value) {
+    std::from_chars(word.data(), word.data() + word.size(), value, 16);
+  };
+  hex(take_until(line, '-'), mapping.begin);
+  hex(take_word(line), mapping.end);
+  for (int skipped = 0; skipped < 3; ++skipped) take_word(line);
+  mapping.has_file = take_number(line).value_or(0) != 0;
+  return mapping;
+}
+
+// The buffers are small because this may run on a small alternate stack.
+Mapping find_mapping(std::uintptr_t address) {
+  const File maps(Path("/proc/self/maps"));
+  std::array<char, 1024> block;
+  std::array<char, 96> line;
+  std::size_t used = 0;
+  ssize_t count = 0;
+  while ((count = ::read(maps.descriptor(), block.data(), block.size())) > 0) {
+    for (const char byte : std::string_view(block.data(), count)) {
+      if (used < line.size()) line[used++] = byte;
+      if (byte != '\n') continue;
+      const Mapping mapping = parse_mapping({line.data(), used});
+      if (address < mapping.end)
+        return address >= mapping.begin ? mapping : Mapping();
+      used = 0;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+void describe_sender(const siginfo_t& info, Signal& signal) {
+  const bool was_sent = info.si_code == SI_USER || info.si_code == SI_QUEUE ||
+                        info.si_code == SI_TKILL;
+  // The id is 0 for a sender outside our pid namespace.
+  if (!was_sent || info.si_pid <= 0) return;
+  signal.sender_pid = info.si_pid;
+  std::array<char, 32> buffer;
+  std::string_view name =
+      File(Path("/proc/") << info.si_pid << "/comm").read(buffer).value_or("");
+  take_until(name, '\n').copy(signal.sender.data(), buffer.size());
+}
+
+bool faulted_in_library(const void* context) {
+  // A virtual machine faults often, and nearly always in the same mapping.
+  static std::atomic<std::uintptr_t> generated_begin{0};
+  static std::atomic<std::uintptr_t> generated_end{0};
+  const std::uintptr_t address =
+      program_counter(*static_cast<const ucontext_t*>(context));
+  if (address == 0 || (address >= generated_begin && address < generated_end))
+    return false;
+  const Mapping mapping = find_mapping(address);
+  if (!mapping.has_file) {
+    generated_end = 0;
+    generated_begin = mapping.begin;
+    generated_end = mapping.end;
+  }
+  return mapping.has_file;
+}
+
+}  // namespace autometric::os
+
+#endif

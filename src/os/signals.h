@@ -1,0 +1,42 @@
+// Tells a listener of the signals that can end a process, and then lets each do
+// what it would have done. On Windows, console events and unhandled exceptions
+// are reported as the signals that they correspond to.
+#ifndef AUTOMETRIC_OS_SIGNALS_H
+#define AUTOMETRIC_OS_SIGNALS_H
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "os/platform.h"
+
+namespace autometric::os {
+
+// The same on every system.
+inline constexpr int interrupt_signal = 2;
+
+struct Signal {
+  // What gets the signal after the listener.
+  enum class Next { termination, host_handler, other_handler };
+
+  int number = 0;
+  std::string_view name;  // Without "SIG".
+  Next next = Next::other_handler;
+  std::uintptr_t fault_address = 0;
+  Metric sender_pid;
+  std::array<char, 64> sender{};  // Its program's name, if it is still there.
+};
+
+// Runs in a signal handler, on any thread.
+using SignalListener = void (*)(const Signal&);
+
+// A handler in the same library as the address `host` counts as the host's.
+// Signals that are ignored stay so. Call both functions from one thread.
+void watch_signals(SignalListener listener, const void* host);
+
+// Restores each handler, unless another has been installed since.
+void unwatch_signals();
+
+}  // namespace autometric::os
+
+#endif
