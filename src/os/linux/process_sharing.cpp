@@ -14,7 +14,7 @@ namespace autometric::os {
 namespace {
 
 // One mapping in smaps, or all of them in smaps_rollup.
-struct Mapping {
+struct MappingSizes {
   std::int64_t resident = 0;
   std::int64_t proportional = 0;
   std::int64_t unshared = 0;
@@ -58,7 +58,7 @@ std::optional<Sharing> read_mappings(const Path& path, bool is_rollup) {
   const File file(path);
   if (!file.is_open()) return std::nullopt;
   Sharing total;
-  Mapping mapping;
+  MappingSizes mapping;
   std::array<char, 16384> buffer;
   std::size_t kept = 0;
   while (true) {
