@@ -1,41 +1,52 @@
-#' Say how each run ended, in which task, and why
+#' Say how each run ended, in which task and function, and why
 #'
-#' Weighs each run's records together with the lines that R and the scheduler
-#' printed beside them. It never invents a cause: a process that vanishes far
-#' below its memory limit, with no word from anyone, is `unknown`.
+#' Weighs what each process recorded of its own end, then the lines that R, other
+#' programs and the scheduler printed beside it, and last how near it was to its
+#' limit. It never invents a cause: a process that disappears far below its memory
+#' limit, with no word from anyone, is `unknown`.
 #'
 #' | Verdict | Given when |
 #' |---|---|
 #' | `finished` | The end is on record, with no failure. |
-#' | `running` | The process is alive on this host, or its log is fresh. |
-#' | `out of memory` | A kill or failed allocation, or a stop near the limit. |
+#' | `running` | The process is alive, or its log is fresh. |
+#' | `out of memory` | A kill or refused allocation, or a stop near the limit. |
 #' | `time limit` | The scheduler says so, or the log stops at the deadline. |
 #' | `cancelled` | The scheduler says so, or a signal asked it to end. |
 #' | `crashed` | A segmentation fault, an abort or the like. |
-#' | `failed` | An R error halted it, or its exit code is not 0. |
-#' | `ended idle` | It went between tasks with no sign of trouble. |
-#' | `unknown` | It went, and nothing says why. |
+#' | `failed` | An error halted it, or its exit code is not 0. |
+#' | `ended idle` | A worker was stopped between tasks. |
+#' | `unknown` | The process disappeared, and nothing says why. |
 #'
 #' `vignette("post-mortem")` walks through a death and gives the rules in full.
 #'
 #' @param x Paths of logs or of folders of them, the result of [log_load()], or
 #'   a data frame from [log_read()]. Include the scheduler's output files: their
 #'   lines are matched to runs by job id.
-#' @return A data frame with a row for each run:
-#'   * `run`, `name`, `host`, `job`: which run it is.
+#' @param by `"run"` gives a row for each run, and for each job whose output shows
+#'   a death but holds no records. `"phase"` gives a row for each thing that went
+#'   wrong: each death, lost child and failed task.
+#' @return A data frame:
+#'   * `run`, `name`, `host`, `job`, `array_task`: which run it is.
 #'   * `verdict`: one of the above.
-#'   * `certain`: `TRUE` if a record or a message states the verdict, `FALSE` if
-#'     it is inferred.
+#'   * `certain`: `TRUE` if a record or a message about this process and this
+#'     moment states the verdict, and nothing speaks against it.
 #'   * `phase`: where the run died, or is now; `NA` after an orderly end.
 #'   * `peak`: the most memory that the process tree held, in bytes. After a
 #'     kill under a cgroup's limit, the cgroup's use if that was more.
 #'   * `memory_limit`: the limit that binds, in bytes.
 #'   * `oom_kills`: how many processes the kernel was seen to kill for memory
-#'     in the run's cgroup. A finished run can have lost a child that way.
+#'     in the run's cgroup, which others may share.
 #'   * `evidence`: what the verdict rests on, in words.
+#'   * `signal`: the number of the signal that ended it.
+#'   * `error`: the message of the error that ended it.
+#'   * `call`: the functions that it was in, outermost first, such as
+#'     `"fit_model > lm > model.matrix"`.
+#'   * `faults`: how many children it lost and tasks failed while it went on. A
+#'     `finished` run can have some.
 #'
-#'   It prints the deaths first, a sentence for each, grouped by verdict and
-#'   task when there are many.
+#'   It prints a sentence for each death and fault, causes before their
+#'   consequences, grouped by verdict and task when there are many. It names the
+#'   tasks of an array to submit again.
 #' @seealso [log_advise()] for what to request next time.
 #' @export
 #' @examples
@@ -43,97 +54,227 @@
 #' log_diagnose(path)
 #' log_diagnose(path)[c("verdict", "phase", "peak", "memory_limit")]
 log_diagnose <- function(x, by = c("run", "phase")) {
-  log <- as_log(x, thin = 100L)
+  by <- check_choice(by, c("run", "phase"))
+  # A loaded log is judged as it is, and files are thinned as they are read.
+  log <- as_log(x, thin = if (is.character(x)) 100L, needs = evidence_tables)
   diagnosis <- diagnose_runs(log)
+  as_diagnosis(if (by == "run") diagnosis else diagnose_phases(log, diagnosis), by)
+}
+
+evidence_tables <- c("samples", "phases", "messages", "events", "stacks")
+
+diagnosis_columns <- c(
+  "run", "name", "host", "job", "verdict", "certain", "phase", "peak",
+  "memory_limit", "oom_kills", "evidence", "array_task", "signal", "error",
+  "call", "faults"
+)
+
+# The public columns of diagnose_runs() or diagnose_phases(). Printing finds the
+# others in the attribute, since rows may be taken away or reordered.
+as_diagnosis <- function(diagnosis, by = "run") {
   structure(
-    diagnosis[seq_len(match("faults", names(diagnosis)))],
+    new_frame(as.list(diagnosis)[diagnosis_columns]),
     class = c("autometric_diagnosis", "data.frame"),
-    # For printing, by run, since rows may be taken away or reordered.
-    survivors = diagnosis$run[!diagnosis$died]
+    details = diagnosis, by = by
   )
 }
 
+# A row for each run, in the order of `log$runs`, and then for each job without
+# records that died. Beside the columns of log_diagnose() it has:
+# * `died`; `secondary`, if it only stopped because another run died; and
+#   `succeeded_later`.
+# * `who`, `scheduler`, `array_job` and `engine`.
+# * `resource`, `refused_bytes`, `reported_use`, `reported_limit` and
+#   `lost_children`, from which advice is made.
+# * `waiting_seconds`, for a running task that has long done nothing.
+# * `subject`, which is "run" here and "child" or "task" for a fault.
+# * `is_duplicate`, for a runner whose process has a row of its own.
+# The attribute `faults` has the same columns for each fault.
 diagnose_runs <- function(log) {
-  facts <- gather_facts(log)
-  ruling <- judge(facts)
-  short <- ruling$verdict == "out of memory"
-  orderly <- ruling$verdict %in% c("finished", "ended idle")
-  none <- function(value) rep(value, length(short))
-  lost <- ifelse(short, 0, pmax(facts$oom_kills, 0, na.rm = TRUE))
-  new_frame(list(
-    run = facts$run,
-    name = facts$name,
-    host = facts$host,
-    job = facts$job,
-    verdict = ruling$verdict,
-    certain = ruling$certain,
-    phase = replace(facts$phase, orderly, NA),
-    peak = pmax(facts$peak, replace(facts$most_use, !short, NA), na.rm = TRUE),
-    memory_limit = facts$memory_limit,
-    oom_kills = facts$oom_kills,
-    evidence = paste0(ruling$evidence, caveats(facts, ruling$verdict)),
-    array_task = facts$array_task,
-    signal = exit_status_meaning(facts$exit_code, facts$signal)$signal,
-    error = none(NA_character_),
-    call = none(NA_character_),
-    faults = as.integer(lost),
-    died = is_death(ruling$verdict, facts$tells_end),
-    who = label_runs(log),
-    resource = replace(none(NA_character_), short, "memory"),
-    lost_children = as.integer(lost),
-    refused_bytes = none(NA_real_),
-    reported_use = none(NA_real_),
-    reported_limit = none(NA_real_),
-    waiting_seconds = none(NA_real_)
-  ))
+  recorded <- nrow(log$runs)
+  log <- add_jobs_without_records(log)
+  e <- add_ending(add_liveness(gather_evidence(log), log$runs))
+  e$lost_recorded_child <- has_lost_recorded_child(e)
+  ruling <- blame(judge(e), e, log$runs)
+  faults <- find_faults(log, e, ruling)
+  diagnosis <- describe_runs(log, e, ruling, faults)
+  fault_rows <- describe_faults(log, e, diagnosis, faults$rows)
+
+  # Output that names no job is most likely that of a run that has a row.
+  is_run <- seq_along(e$run) <= recorded
+  jobless <- is.na(e$job) & any(diagnosis$died[is_run])
+  rows <- which(is_run | diagnosis$died & !jobless)
+  structure(
+    take_rows(diagnosis, rows),
+    faults = take_rows(fault_rows, which(fault_rows$run %in% e$run[rows]))
+  )
 }
 
-# One sentence for each row of diagnose_runs().
-diagnosis_sentence <- function(diagnosis) {
-  phase <- diagnosis$phase
-  paste0(
-    diagnosis$who, " ", verdict_verbs[diagnosis$verdict],
-    ifelse(phase %in% c(NA, default_phase), "", paste(" in", phase)), "."
-  )[seq_along(phase)]
+# A row for each death and each fault, with the columns of diagnose_runs().
+diagnose_phases <- function(log, diagnosis = diagnose_runs(log)) {
+  faults <- attr(diagnosis, "faults")
+  rows <- rbind(
+    take_rows(faults, which(faults$run %in% diagnosis$run)),
+    take_rows(diagnosis, which(diagnosis$died))
+  )
+  take_rows(rows, order(match(rows$run, diagnosis$run)))
 }
 
-# What a reader should know beside any verdict.
-caveats <- function(facts, verdict) {
-  lost_child <- verdict != "out of memory" & facts$oom_kills > 0
-  reported <- verdict != "out of memory" & !is.na(facts$said$oom)
-  sampled <- facts$format == "original" & !is.na(facts$phase) &
-    verdict != "finished"
-  paste0(
-    ifelse(
-      lost_child %in% TRUE,
-      paste0(
-        " The kernel killed ",
-        format_plural(facts$oom_kills, "other process", "other processes"),
-        " in its cgroup for memory, such as a child."
-      ),
-      ifelse(reported, " The scheduler reports a memory kill in its job.", "")
-    ),
-    ifelse(
-      sampled,
-      " This log has only samples, so a later phase may be missing.", ""
-    )
-  )[seq_along(verdict)]
+describe_runs <- function(log, e, ruling, faults) {
+  verdict <- ruling$verdict
+  size <- length(verdict)
+  short <- verdict == "out of memory"
+  orderly <- verdict %in% c("finished", "ended idle")
+  stopped <- !orderly & verdict != "running"
+  only <- function(x, holds) replace(x, !holds, NA)
+  # The limit was reached in the task that got the scheduler's first signal.
+  two_tasks <- stopped & !is.na(e$earlier_task) &
+    verdict %in% c("out of memory", "time limit", "cancelled")
+  moved <- two_tasks & !is.na(e$first_signal_phase)
+  phase <- only(replace(e$phase, moved, e$earlier_task[moved]), !orderly)
+  place <- place_in_code(log, e, verdict)
+  place <- lapply(place, only, !orderly & !two_tasks)
+  has_error <- stopped & (verdict == "failed" | short & !e$killed_at_end) &
+    (e$recorded_error | e$lines$error$found & (e$error_is_allocation | !short))
+  refused <- short & has_error & e$error_is_allocation
+  waiting <- verdict == "running" & !phase %in% c(NA, default_phase) &
+    e$idle_seconds >= long_wait_seconds
+  killed <- coalesce(group_sum(
+    e$kills$count * e$kills$own, list(id = e$kills$run, size = size)
+  ), 0) - (short & e$killed_at_end & e$signal_name %in% "KILL")
+
+  result <- list(
+    run = e$run, name = e$name, host = e$host, job = e$job, verdict = verdict,
+    certain = ruling$certain & !two_tasks & (!e$partial | verdict == "running"),
+    phase = phase,
+    peak = pmax(e$peak, only(e$most_use, short), na.rm = TRUE),
+    memory_limit = e$memory_limit, oom_kills = e$oom_kills,
+    evidence = ruling$evidence, array_task = e$array_task,
+    signal = only(e$signal, stopped), error = only(e$error, has_error),
+    call = place$call,
+    faults = tabulate(faults$rows$row, size) + faults$recorded_children,
+    died = ruling$died, secondary = !is.na(ruling$cause_row),
+    succeeded_later = logical(size), who = label_runs(log),
+    scheduler = e$scheduler, array_job = sub("_.*", "", only(job_labels(e), !is.na(e$array_task))),
+    engine = e$engine, resource = only(ruling$resource, short),
+    refused_bytes = only(e$error_bytes, refused),
+    reported_use = e$reported_use,
+    reported_limit = coalesce(only(e$error_limit, refused), e$reported_limit),
+    lost_children = as.integer(pmax(killed, 0)),
+    waiting_seconds = only(e$idle_seconds, waiting %in% TRUE),
+    subject = rep("run", size)
+  )
+  dead <- which(result$died)
+  result$succeeded_later[dead] <- succeeded_later(
+    log, e, verdict == "finished" & result$faults == 0L, dead, phase[dead], e$end[dead]
+  )
+  remarks <- run_remarks(e, result, ruling$cause_row, two_tasks, place$source)
+  result$evidence <- paste0(result$evidence, remarks)
+  shared <- c(
+    "verdict", "certain", "phase", "evidence", "signal", "error", "call", "resource"
+  )
+  new_frame(share_with_runners(result, e$runner_row, shared))
 }
 
-is_death <- function(verdict, tells_end = TRUE) {
-  verdict %in% c("out of memory", "time limit", "cancelled", "crashed") |
-    verdict == "failed" | (verdict == "unknown" & tells_end)
+# The user's frames at the end of each run, or now: from the record of its end,
+# else from what R printed, else from the last stack that was read.
+place_in_code <- function(log, e, verdict) {
+  # A climb to the limit is sampled up to the kill.
+  current <- verdict == "running" | verdict == "out of memory" & e$near
+  stack <- last_stacks(log, e, current)
+  # The last stack is older than an error, and than a kill far from the limit.
+  stale <- verdict %in% c("failed", "crashed") |
+    verdict == "out of memory" & !e$near & !hung_after_kill(e)
+  stack$call[stale] <- NA
+  printed <- ifelse(verdict == "crashed", e$lines$crash$call, e$lines$error$call)
+  printed[!verdict %in% c("crashed", "failed", "out of memory") | e$near & !e$ended] <- NA
+  recorded <- !is.na(e$event_call) & verdict != "running"
+  call <- ifelse(recorded, e$event_call, coalesce(printed, stack$call))
+  source <- ifelse(recorded, e$event_source, replace(stack$source, !is.na(printed), NA))
+  list(
+    call = shown_calls(as.character(call)),
+    source = user_sources(call, source)
+  )
 }
 
-# For each run of `log`. Silence is no death in a format that records no end.
-died <- function(log, diagnosis = log_diagnose(log)) {
-  verdict <- diagnosis$verdict[match(log$runs$run, diagnosis$run)]
-  is_death(verdict, tells_end(log)) %in% TRUE
+shown_calls <- function(call) {
+  call <- user_calls(call)
+  replace(call, call %in% c("", "..."), NA)
 }
 
-tells_end <- function(log) {
-  runs <- log$runs
-  runs$format %in% "duct" |
-    runs$format %in% "autometric" & !is.na(runs$host) |
-    runs$run %in% log$phases$run[log$phases$open & !log$phases$estimated]
+# What a reader should know beside each verdict, each remark after a space.
+run_remarks <- function(e, result, cause_row, two_tasks, source) {
+  remarks <- character(length(cause_row))
+  add <- function(holds, ...) {
+    rows <- which(holds)
+    if (length(rows) == 0L) {
+      return()
+    }
+    words <- rep_len(paste0(" ", ...), length(holds))
+    remarks[rows] <<- paste0(remarks[rows], words[rows])
+  }
+  verdict <- result$verdict
+  short <- verdict == "out of memory"
+  add(!is.na(source), "The last line known is ", format_label(source, 80L), ".")
+  add(
+    two_tasks, "A worker can outlive the scheduler's first signal, so the cause is in ",
+    format_label(e$earlier_task, 80L), " or in ",
+    format_label(phase_label(e$phase), 80L), "."
+  )
+  add(result$secondary, "This followed the death of ", result$who[cause_row], ".")
+  add(
+    !is.na(result$waiting_seconds), "It has used no CPU and done no I/O for ",
+    format_seconds(result$waiting_seconds), "."
+  )
+  add(
+    !short & e$oom_kills > 0, "The kernel killed ",
+    format_plural(e$oom_kills, "other process", "other processes"),
+    " in its cgroup for memory",
+    ifelse(result$lost_children > 0L, ", such as a child.", ", not its own.")
+  )
+  add(
+    !short & e$lines$any_memory$found & !(e$oom_kills > 0) %in% TRUE,
+    "The scheduler reports a memory kill elsewhere in its job."
+  )
+  add(
+    verdict == "finished" & e$lines$time_limit$found,
+    "Its job reached the time limit afterwards."
+  )
+  add(
+    !verdict %in% c("finished", "ended idle") & e$use >= 0.95 * e$memory_high,
+    "It was at its soft limit of ", format_bytes(e$memory_high),
+    " (memory.high), where the kernel slows a process down."
+  )
+  add(result$succeeded_later, "The task succeeded later.")
+  add(is.na(e$start) & is.na(e$end) & !e$records_end & result$died, "It left no records.")
+  add(
+    !e$records_end & !is.na(result$phase) & !is.na(e$start),
+    "This log has only samples, so a later phase may be missing."
+  )
+  add(e$partial, "Only part of its log was loaded.")
+  remarks
+}
+
+describe_faults <- function(log, e, diagnosis, faults) {
+  rows <- take_rows(diagnosis, faults$row)
+  own <- setdiff(names(faults), c("row", "time"))
+  rows[own] <- faults[own]
+  size <- nrow(rows)
+  rows$call <- shown_calls(rows$call)
+  rows$faults <- rep(1L, size)
+  rows$lost_children <- as.integer(rows$subject == "child")
+  rows[c("died", "secondary")] <- list(logical(size))
+  rows$waiting_seconds <- rep(NA_real_, size)
+  rows$succeeded_later <- rows$subject == "task" & succeeded_later(
+    log, e, diagnosis$verdict == "finished", faults$row, faults$phase, faults$time
+  )
+  later <- rows$succeeded_later
+  rows$evidence[later] <- paste(rows$evidence[later], "The task succeeded later.")
+  take_rows(rows, which(!rows$is_duplicate))
+}
+
+# For each run of `log`, whether it died.
+died <- function(log, diagnosis = diagnose_runs(log)) {
+  details <- attr(diagnosis, "details") %||% diagnosis
+  details$died[match(log$runs$run, details$run)] %in% TRUE
 }

@@ -1,30 +1,33 @@
-# The rules that turn the facts of diagnose-facts.R into verdicts. Each run gets
-# the first rule that holds for it. vignettes/post-mortem.Rmd states them.
+# The rules that turn the evidence of evidence.R into verdicts. Each run gets the
+# first rule that holds for it. vignettes/post-mortem.Rmd states them in words.
+# Throughout, `e` is that evidence.
 
-# The watch between ticks writes within a sixth of the headroom, so a real kill
-# is logged well above this share of the limit.
-near_share <- 0.85
-
-rule <- function(holds, verdict, certain, ...) {
+# `...` is pasted into the sentence of evidence, if some run needs it. `resource`
+# is what ran out, for the verdict "out of memory".
+verdict_rule <- function(holds, verdict, certain, ..., resource = NA_character_) {
   list(
-    holds = holds, verdict = verdict, certain = certain, evidence = paste0(...)
+    holds = holds, verdict = verdict, certain = certain, resource = resource,
+    evidence = function() paste0(...)
   )
 }
 
-judge <- function(facts) {
-  size <- length(facts$run)
+judge <- function(e) {
+  size <- length(e$run)
+  none <- rep(NA_character_, size)
   ruling <- list(
-    verdict = rep(NA_character_, size),
-    certain = logical(size),
-    evidence = character(size)
+    verdict = none, certain = logical(size), resource = none, evidence = none
   )
-  facts <- c(facts, memory_signs(facts))
   rules <- c(
-    rules_of_life(facts), rules_of_words(facts), rules_of_the_end(facts),
-    rules_of_silence(facts)
+    list(verdict_rule(
+      e$alive, "running", TRUE, "Its process is alive.", memory_words(e)
+    )),
+    limit_rules(e), crash_rules(e), kill_rules(e), stop_rules(e),
+    error_rules(e), exit_rules(e), silence_rules(e)
   )
   for (rule in rules) {
     rows <- which(is.na(ruling$verdict) & rule$holds)
+    if (length(rows) == 0L) next
+    rule$evidence <- rule$evidence()
     for (part in names(ruling)) {
       ruling[[part]][rows] <- rep_len(rule[[part]], size)[rows]
     }
@@ -33,203 +36,418 @@ judge <- function(facts) {
   ruling
 }
 
-# A line in quotes, at the end of a sentence.
-said <- function(text) {
-  paste0("\"", format_label(sub("[.]$", "", text), 200L), "\".")
+# The ways in which a run can have ended, which several rules ask about.
+add_ending <- function(e) {
+  lines <- e$lines
+  e$failed <- !e$exit_code %in% c(0L, NA) | !is.na(e$status$signal)
+  e$halted <- lines$halted$found & !e$exit_code %in% 0L &
+    (e$is_command | e$exit_code %in% c(1L, NA))
+  e$signalled <- !is.na(e$signal) & !e$signal_name %in% c("KILL", crash_signals) &
+    (e$ended | e$signal_is_fatal | !e$fresh & !e$near)
+  # It wrote no end, or whoever watched it saw it disappear.
+  e$abrupt <- !e$ended & !e$signal_is_fatal & !e$recorded_error |
+    e$signal_name %in% "KILL" | e$vanished & !e$failed & is.na(e$exit_code)
+  # Where errors are not recorded, on.exit(log_stop()) leaves only this trace.
+  e$unwound <- e$unwound & !e$records_errors & is.na(e$exit_code)
+  e$orderly <- e$ended & !(e$failed | e$abrupt | e$halted | e$signalled |
+    e$recorded_error | e$unwound)
+  # A process that records its signals would have recorded its crash.
+  e$printed_crash <- lines$crash$found & (!e$ended | e$failed & e$is_command)
+  e$sure_crash <- e$printed_crash & lines$crash$sure & !e$records_signals
+  e$crashed <- e$sure_crash | e$status$verdict %in% "crashed" |
+    e$recorded_signal_name %in% crash_signals & !e$fresh
+  e$own_error <- !e$lost_peer &
+    (e$recorded_error | e$halted & e$ended & lines$error$found)
+  e$short_of <- ifelse(e$on_node, "node memory", "memory")
+
+  # A line about the job says nothing of a run that had ended before.
+  e$jobs <- new_groups(list(coalesce(job_labels(e), e$file)))
+  outlived <- group_max(e$end, e$jobs)[e$jobs$id] - e$end
+  early <- (e$end < job_deadline(e) - warning_seconds(e) - e$interval) %in% TRUE
+  e$ended_before <- ifelse(
+    e$orderly,
+    early | outlived > e$interval + 1 & !e$exited_in_task,
+    outlived > allowed_silence(e$interval) + signal_grace_seconds / 2
+  ) %in% TRUE | e$crashed | e$own_error
+  e$early <- early
+  e
 }
 
-memory_signs <- function(facts) {
-  limit <- facts$memory_limit
-  # At this pace the rest of the headroom goes before the next look or two.
-  dashing <- facts$share >= 0.75 & (limit - facts$use) / facts$climb < 0.05 &
-    facts$climb > 0
-  # R keeps its garbage between tasks, so a worker can rest near the limit.
-  rising <- facts$sampled_at >= facts$phase_start &
-    facts$own - facts$phase_resident > 0.05 * limit
-  resting <- is_between_tasks(facts) & !rising %in% TRUE
-  lately <- facts$end - pmax(2 * facts$interval, 10)
+job_deadline <- function(e) {
+  coalesce(e$deadline, e$start + e$time_limit)
+}
+
+# How long before the deadline a job may ask to be warned by a signal.
+warning_seconds <- function(e) {
+  pmin(pmax(0.1 * e$time_limit, 130, na.rm = TRUE), 900)
+}
+
+# A scheduler acts up to a minute or so after the deadline.
+at_deadline <- function(e, seconds_before = 1) {
+  late <- e$end - job_deadline(e)
+  (late >= -e$interval - seconds_before & late <= 300) %in% TRUE
+}
+
+# A line in quotes, at the end of a sentence.
+quote_message <- function(text) {
+  paste0("\"", format_label(sub("[.]?\\s*$", "", text), 200L), "\".")
+}
+
+scheduler_words <- function(line) {
+  who <- ifelse(line$source %in% "Linux", "The kernel", "The scheduler")
+  paste(who, "wrote", quote_message(line$text))
+}
+
+memory_words <- function(e) {
+  on_node <- e$on_node & !is.na(e$node_use)
+  words <- paste0(
+    " Memory was last at ", format_bytes(e$use), ", ", format_percent(e$share),
+    ifelse(e$limit_source %in% "node", " of the node's ", " of the limit of "),
+    format_bytes(e$memory_limit), "."
+  )
+  words[on_node] <- paste0(
+    " It last held ", format_bytes(e$own[on_node]), ", and ",
+    format_bytes((e$node_memory - e$node_use)[on_node]), " of the node's ",
+    format_bytes(e$node_memory[on_node]), " was available."
+  )
+  ifelse(is.na(e$share) & !on_node, "", words)
+}
+
+# "It exited with code 3", or failing that `otherwise`.
+how_it_ended <- function(e, otherwise = "The log stops without an end") {
+  coalesce(e$how, ifelse(e$vanished, "The process disappeared", otherwise))
+}
+
+# The scheduler ended the job at a limit.
+limit_rules <- function(e) {
+  lines <- e$lines
+  # R exits with code 0 after SIGUSR2, which only newer logs record.
+  may_be_told <- e$exit_code %in% 0L & (e$exited_in_task | !e$records_signals) |
+    e$ending %in% "exit" & is.na(e$exit_code) & !e$records_signals
+  hit <- !e$ended_before & (!e$orderly | may_be_told)
+  # LSF's first signal makes R exit. The others' leave it no time to.
+  is_sure <- function(line) {
+    (e$abrupt | e$signalled | line$source %in% "LSF" & (!e$orderly | e$exited_in_task)) &
+      is.na(e$earlier_task) & !line$doubtful
+  }
+  ran_out <- lines$time_limit$found & hit & !(e$near & e$early)
+  out_of_time <- ran_out | !e$orderly & !e$ended_before & at_deadline(e)
   list(
-    near = (facts$share >= near_share | dashing) %in% TRUE & !resting,
-    lost_one = facts$oom_kills > 0 & !resting &
-      fill_in(facts$killed_at, facts$end) >=
-        pmin(lately, facts$phase_start, na.rm = TRUE),
-    memory = ifelse(
-      is.na(facts$share), "",
-      paste0(
-        " Memory was last at ", format_bytes(facts$use), ", ",
-        format_percent(facts$share), " of ",
-        ifelse(facts$limit_source %in% "node", "the node's ", "the limit of "),
-        format_bytes(limit), "."
-      )
+    verdict_rule(
+      lines$memory_limit$found & hit, "out of memory", is_sure(lines$memory_limit),
+      scheduler_words(lines$memory_limit), memory_words(e),
+      resource = "memory"
+    ),
+    verdict_rule(
+      out_of_time & hung_after_kill(e), "out of memory", FALSE,
+      "A process of its job was killed for memory, and it then did nothing for ",
+      format_seconds(e$idle_seconds), ", until the time limit.",
+      resource = e$short_of
+    ),
+    verdict_rule(
+      ran_out, "time limit", is_sure(lines$time_limit),
+      scheduler_words(lines$time_limit)
     )
   )
 }
 
-is_crew <- function(facts) {
-  grepl("^crew_", facts$name)
+# A process that waits for a dead child or peer waits until it is stopped.
+hung_after_kill <- function(e) {
+  since_kill <- e$sampled_at - e$killed_at
+  idle <- e$idle_seconds
+  long <- idle >= pmax(3, 2 * e$interval) &
+    idle >= pmin(long_wait_seconds, since_kill / 2, na.rm = TRUE)
+  began_then <- abs(since_kill - idle) <= 10 + e$interval
+  uncounted <- e$lines$memory_kill$found & is.na(e$oom_kills) &
+    idle >= long_wait_seconds
+  # Work that went on for long after the kill was not held up by it.
+  waited_for_child <- !is.na(e$child_killed_at) &
+    (idle >= since_kill / 2 | e$child_killed_at >= e$phase_start)
+  (long & (waited_for_child | began_then) | uncounted) %in% TRUE
 }
 
-is_between_tasks <- function(facts) {
-  outside <- facts$phase %in% default_phase
-  facts$format %in% "autometric" & facts$tells_end & (
-    outside & (facts$had_tasks | is_crew(facts)) |
-      facts$fork %in% TRUE & outside | facts$inherited %in% TRUE
+# How long a run must be idle to be called waiting.
+long_wait_seconds <- 30
+
+crash_rules <- function(e) {
+  line <- e$lines$error
+  # C++ and most libraries abort when they cannot allocate.
+  aborted <- e$crashed & e$signal_name %in% c("ABRT", NA) |
+    !e$ended & line$source %in% c("C++", "Java", "Rust") & !e$halted
+  list(
+    verdict_rule(
+      aborted & line$found & e$error_is_allocation & !line$source %in% "R" &
+        (e$crashed | e$abrupt & !e$lines$killed$found),
+      "out of memory", line$sure & (e$crashed | line$source %in% "C++"),
+      "An allocation failed: ", quote_message(e$error),
+      resource = refusing_resource(e)
+    ),
+    verdict_rule(
+      e$status$verdict %in% "out of memory", "out of memory", TRUE, e$how, ".",
+      resource = "memory"
+    ),
+    verdict_rule(
+      e$sure_crash & !e$direct, "crashed", TRUE,
+      "Its output has ", quote_message(e$lines$crash$text)
+    ),
+    verdict_rule(e$crashed, "crashed", e$direct, e$how, ".")
   )
 }
 
-has_failed <- function(facts) {
-  !facts$exit_code %in% c(0L, NA) | !is.na(facts$signal)
+# With `ulimit -v`, that is the limit which the system enforces by refusing.
+refusing_resource <- function(e) {
+  limited <- e$error_resource == "memory" & is.finite(e$virtual_limit)
+  ifelse(limited, "address space", e$error_resource)
 }
 
-rules_of_life <- function(facts) {
-  clean_exit <- facts$exit_code %in% 0L & is.na(facts$signal)
+# The kernel killed it for memory.
+kill_rules <- function(e) {
+  line <- e$lines$memory_kill
+  reported <- line$found & e$abrupt & !e$spared
+  alone <- group_sum(e$abrupt & !e$alive %in% TRUE, e$jobs)[e$jobs$id] == 1
+  # The line counts every kill in the step, such as a child's that the run saw.
+  explained <- !is.na(e$killed_at) & !e$killed_at_end
+  others_near <- group_any(e$abrupt & e$near, e$jobs)[e$jobs$id]
+  # A shell's report of another pid shows who else may have been killed.
+  other_pid <- e$lines$killed$found & !e$lines$killed$sure
+  cancelled <- e$lines$cancelled$found & !e$ended_before
   list(
-    rule(facts$alive, "running", TRUE, "Its process is alive.", facts$memory),
-    rule(clean_exit, "finished", TRUE, "It exited with code 0.")
+    verdict_rule(
+      e$abrupt & e$ended & e$killed_at_end & !e$resting, "out of memory",
+      e$signal_name %in% "KILL" & (e$near | e$direct & !e$killed_on_node &
+        !(e$share >= near_share) %in% TRUE | e$own >= 0.3 * e$most_use),
+      how_it_ended(e), " when the kernel killed for memory ",
+      ifelse(e$killed_on_node, "on its node.", "in its cgroup."), memory_words(e),
+      resource = e$short_of
+    ),
+    verdict_rule(
+      reported & (e$near | e$witnessed | line$scope %in% "process" & line$sure),
+      "out of memory", !line$doubtful, scheduler_words(line), memory_words(e),
+      resource = e$short_of
+    ),
+    verdict_rule(
+      e$witnessed & (e$near | e$by_parent | !e$fresh), "out of memory", e$by_parent,
+      "The log stops just as ", ifelse(e$by_parent, "its parent", "another run"),
+      " saw the kernel kill for memory.", memory_words(e),
+      resource = e$short_of
+    ),
+    verdict_rule(
+      e$signalled & e$sender %in% c("earlyoom", "nohang"), "out of memory",
+      e$direct, e$how, ", which ends processes when memory is short.",
+      memory_words(e),
+      resource = "node memory"
+    ),
+    verdict_rule(
+      reported & !explained & !others_near & (alone | !e$between_tasks) &
+        !(e$fresh & !line$in_own_file) & !(e$halted & !e$lines$killed$found),
+      "out of memory", alone & !other_pid & !cancelled & !line$doubtful,
+      scheduler_words(line), memory_words(e),
+      resource = e$short_of
+    )
   )
 }
 
-# What R and the scheduler printed.
-rules_of_words <- function(facts) {
-  words <- lapply(facts$said, Negate(is.na))
-  text <- lapply(facts$said, said)
-  failed <- has_failed(facts)
-  stopped <- facts$ended %in% TRUE & !failed & !facts$vanished
-  halted <- words$halted | facts$exit_code %in% 1L
-  aborted <- grepl("what\\(\\)|terminat", facts$said$allocation)
-
-  # A line about the job says nothing of a worker that had gone long before.
-  jobs <- new_groups(list(fill_in(facts$job, facts$file)))
-  latest <- group_max(facts$end, jobs)[jobs$id]
-  hit <- !stopped & !(facts$end < latest - allowed_silence(facts$interval) &
-    facts$near) %in% TRUE
-  lost <- !stopped & !facts$alive %in% TRUE
-  alone <- group_sum(lost, jobs)[jobs$id] == 1
-  dismissed <- is_crew(facts) & is_between_tasks(facts)
+# Someone asked it to stop.
+stop_rules <- function(e) {
+  lines <- e$lines
+  name <- e$signal_name
+  line_applies <- !e$orderly & !e$ended_before
+  cancelled <- lines$cancelled$found & line_applies
+  daemons <- "^(slurm|pbs_|sge_|s?res$|sbatchd)"
+  from_scheduler <- grepl(daemons, e$sender)
+  may_be_scheduler <- !is.na(e$scheduler) & (from_scheduler | is.na(e$sender))
+  # R halts without an error only when it is interrupted.
+  interrupted <- e$halted & !lines$error$found & lines$halted$in_own_file &
+    is.na(e$last_error)
+  warned <- name %in% c("INT", "USR1", "USR2") | interrupted
+  sge <- e$scheduler %in% "sge"
+  # R exits with code 2 after SIGUSR1.
+  soft_limit <- name %in% c("USR1", "USR2") & e$scheduler %in% c("lsf", "sge") |
+    sge & e$ending %in% "exit" & e$exit_code %in% 2L & !e$records_signals
+  idle <- e$between_tasks & !(e$busy & !e$fork) & !e$is_command
+  how <- how_it_ended(e, "R was interrupted")
   list(
-    rule(
-      words$allocation & (halted | aborted), "out of memory", TRUE,
-      "An allocation failed: ", text$allocation
+    verdict_rule(
+      idle & (e$signalled & (e$is_worker | name %in% "TERM" & !from_scheduler & !cancelled) |
+        cancelled & e$is_worker),
+      "ended idle", FALSE, "It was stopped between tasks."
     ),
-    rule(
-      words$crash & !stopped, "crashed", TRUE,
-      "Its output has ", text$crash
+    verdict_rule(
+      cancelled, "cancelled", !lines$cancelled$doubtful & (e$abrupt | e$signalled |
+        lines$cancelled$source %in% "LSF"),
+      scheduler_words(lines$cancelled)
     ),
-    rule(
-      words$`time limit` & hit, "time limit", TRUE,
-      "The scheduler wrote ", text$`time limit`
+    verdict_rule(
+      lines$node_failure$found & line_applies, "unknown", FALSE,
+      "Its node failed: ", quote_message(lines$node_failure$text)
     ),
-    rule(
-      words$oom & !stopped & facts$near, "out of memory", TRUE,
-      "The scheduler wrote ", text$oom, facts$memory
+    verdict_rule(
+      name %in% "XCPU" & sge & !(e$cpu_seconds >= 60) %in% TRUE,
+      "out of memory", FALSE, how, " after only ", format_seconds(e$cpu_seconds),
+      " of CPU time, which is how Grid Engine enforces s_vmem.",
+      resource = "memory"
     ),
-    rule(
-      words$cancelled & hit & !dismissed & (!words$oom | facts$oom_kills > 0),
-      "cancelled", TRUE, "The scheduler wrote ", text$cancelled
+    verdict_rule(name %in% "XCPU", "time limit", e$direct & !sge, how, "."),
+    verdict_rule(
+      (e$signalled | name %in% "KILL" & e$ended) & at_deadline(e) |
+        warned & at_deadline(e, warning_seconds(e)),
+      "time limit", FALSE, how, " at the job's time limit."
     ),
-    rule(
-      words$oom & !stopped & (alone | !is_between_tasks(facts)) &
-        !(halted & !facts$lost_one %in% TRUE),
-      "out of memory", alone & !halted,
-      "The scheduler wrote ", text$oom, facts$memory
+    verdict_rule(
+      soft_limit, "time limit", FALSE,
+      how, ", as when this scheduler warns of the time limit."
     ),
-    rule(
-      halted & facts$lost_one, "out of memory", FALSE,
-      "It failed after the kernel killed a process in its cgroup for memory."
+    verdict_rule(
+      (e$signalled | interrupted) & may_be_scheduler &
+        e$limit_source %in% "scheduler" & e$share >= 1,
+      "out of memory", FALSE, how, " while it was over its request.",
+      memory_words(e),
+      resource = "memory"
     ),
-    rule(
-      facts$last_error %in% "allocation", "out of memory", FALSE,
-      "R exited with code ", facts$exit_code,
-      ", and its last error was a failed allocation."
+    # Schedulers use the same signals at their limits.
+    verdict_rule(
+      e$signalled & signal_table()$verdict[signal_row(e$signal, name)] %in% "cancelled" |
+        interrupted,
+      "cancelled", e$direct & (!may_be_scheduler | e$early), how, "."
+    )
+  )
+}
+
+# It stopped with an error.
+error_rules <- function(e) {
+  line <- e$lines$error
+  # R writes its end when it halts. Without one, the halt may be a child's.
+  halted <- e$halted & (e$ended | !e$lines$killed$found & !e$near)
+  sure_halt <- halted & e$lines$halted$sure & (e$ended | !e$records_end)
+  # A line in another file may be any earlier child's.
+  printed <- line$found & (halted | e$failed & !line$source %in% "R") &
+    (line$in_own_file | e$exit_code %in% c(1L, NA))
+  sure_line <- line$sure & e$exit_code %in% c(1L, NA) &
+    (sure_halt | e$is_command) &
+    (line$in_own_file | e$is_command | !e$ending %in% "exit" | !is.na(e$last_error))
+  stopped <- e$recorded_error | halted | e$failed & !e$abrupt | e$unwound
+  after_kill <- e$end - e$child_killed_at <= 5 |
+    e$lost_peer & (e$killed_at >= e$phase_start |
+      e$lines$memory_kill$found & is.na(e$oom_kills))
+  # An allocation that R printed and then outlived is not the last error's cause.
+  survived <- e$run %in% e$messages$run[e$messages$kind == "allocation"]
+  list(
+    verdict_rule(
+      e$error_is_allocation & (e$recorded_error | printed), "out of memory",
+      e$recorded_error | sure_line,
+      "An allocation failed", ifelse(is.na(e$error), ".", ": "),
+      ifelse(is.na(e$error), "", quote_message(e$error)),
+      resource = refusing_resource(e)
     ),
-    rule(
-      words$halted, "failed", TRUE,
-      ifelse(words$error, paste0("R halted after ", text$error), "R halted.")
+    verdict_rule(
+      stopped & after_kill & !e$lost_recorded_child, "out of memory", FALSE,
+      "It failed after the kernel killed a process ",
+      ifelse(e$killed_on_node, "on its node", "in its cgroup"), " for memory.",
+      resource = e$short_of
     ),
-    rule(
-      words$`node failure` & hit, "unknown", FALSE,
-      "Its node failed: ", text$`node failure`
+    verdict_rule(
+      e$last_error %in% "allocation" & !e$records_errors & !survived &
+        !line$found,
+      "out of memory", FALSE,
+      e$how, ", and R's last error was a failed allocation.",
+      resource = refusing_resource(e)
+    ),
+    verdict_rule(
+      stopped & e$is_worker & e$between_tasks &
+        (e$lost_peer | abs(e$end - e$end[e$parent_row]) <= unwinding_seconds),
+      "ended idle", FALSE, "It lost its connection between tasks."
+    ),
+    verdict_rule(
+      e$recorded_error | halted, "failed", e$recorded_error | sure_halt | e$failed,
+      ifelse(
+        is.na(e$error), "R halted after an error.",
+        paste("R halted after", quote_message(e$error))
+      )
+    ),
+    verdict_rule(
+      e$unwound & !e$abrupt, "failed", FALSE,
+      "Its last task did not complete, and the log ends right after it."
     )
   )
 }
 
 # What the end record says.
-rules_of_the_end <- function(facts) {
-  failed <- has_failed(facts)
-  # A shell reports its child's signal as 128 + n.
-  direct <- !is.na(facts$signal)
-  signal <- fill_in(facts$signal, facts$exit_code - 128L)
-  how <- ifelse(
-    direct | facts$exit_code %in% 129:159,
-    paste("It was ended by signal", signal),
-    paste("It exited with code", facts$exit_code)
+exit_rules <- function(e) {
+  killed <- e$ended & e$abrupt
+  line <- e$lines$error
+  # Older logs record neither SIGUSR2 nor, on some systems, the exit code.
+  unsure <- e$ending %in% "exit" & ifelse(
+    is.na(e$exit_code), !e$records_errors,
+    e$exited_in_task & !e$records_signals & e$scheduler %in% c("lsf", "sge")
   )
-  # Windows ends a crashed process with an NTSTATUS, which is negative here.
-  crashed <- signal %in% c(4L, 6L, 7L, 8L, 11L) | facts$exit_code < -255L
-  killed <- signal %in% 9L | facts$vanished & !failed
   list(
-    rule(
-      (failed | facts$vanished) & facts$lost_one & !crashed %in% TRUE,
-      "out of memory",
-      signal %in% 9L,
-      ifelse(failed, how, "It went"),
-      " when the kernel killed for memory in its cgroup.", facts$memory
+    verdict_rule(
+      killed & e$near & !e$spared, "out of memory", FALSE,
+      how_it_ended(e), ".", memory_words(e),
+      resource = e$short_of
     ),
-    rule(
-      killed & facts$near, "out of memory", FALSE,
-      ifelse(failed, how, "It went"), ".", facts$memory
+    verdict_rule(
+      killed & e$failed, "unknown", FALSE, e$how, ".", memory_words(e),
+      ifelse(e$spared, " The kernel killed nothing for memory at the time.", "")
     ),
-    rule(crashed, "crashed", direct, how, "."),
-    rule(signal %in% 24L, "time limit", direct, how, ", for its CPU time."),
-    rule(
-      signal %in% c(9L, 15L) & at_deadline(facts), "time limit", FALSE,
-      how, " at the job's time limit."
+    verdict_rule(
+      e$failed, "failed", TRUE, e$how,
+      ifelse(line$found, paste(" after", quote_message(line$text)), ".")
     ),
-    rule(signal %in% c(1L, 2L, 15L), "cancelled", direct, how, "."),
-    rule(signal %in% 9L, "unknown", FALSE, how, ".", facts$memory),
-    rule(failed, "failed", TRUE, how, "."),
-    rule(
-      facts$ended & facts$vanished, "finished", FALSE,
+    verdict_rule(
+      killed, "finished", FALSE,
       "The watched process exited; its exit code is not on record."
     ),
-    rule(facts$ended, "finished", TRUE, "Its end is on record.")
+    verdict_rule(
+      e$ended, "finished", !unsure,
+      ifelse(e$exit_code %in% 0L, "It exited with code 0.", "Its end is on record.")
+    )
   )
 }
 
-# A scheduler acts up to a minute or so after the deadline.
-at_deadline <- function(facts) {
-  deadline <- fill_in(as.double(facts$deadline), facts$start + facts$time_limit)
-  facts$end >= deadline - facts$interval - 1 & facts$end <= deadline + 300
-}
-
-# No end, and no word.
-rules_of_silence <- function(facts) {
-  gone <- facts$alive %in% FALSE | !is.na(facts$said$killed)
-  busy <- facts$phase_seconds > 1 & !facts$fork %in% TRUE &
-    facts$phase_cpu_seconds > facts$phase_seconds / 2
+# No end, and no word from the scheduler.
+silence_rules <- function(e) {
   stops <- "The log stops without an end."
   list(
-    rule(
-      facts$fresh & !gone & is.na(facts$said$cancelled), "running", FALSE,
-      "Its log was written moments ago.", facts$memory
+    verdict_rule(
+      e$fresh, "running", FALSE, "Its log was written moments ago.", memory_words(e)
     ),
-    rule(facts$near, "out of memory", FALSE, stops, facts$memory),
-    rule(
-      facts$lost_one & facts$killed_at >= facts$end - 1, "out of memory", FALSE,
-      "The log stops just after the kernel killed for memory in its cgroup."
+    verdict_rule(
+      e$near & !e$spared, "out of memory", FALSE, stops, memory_words(e),
+      resource = e$short_of
     ),
-    rule(
-      at_deadline(facts), "time limit", FALSE,
-      "The log stops at the job's time limit."
+    verdict_rule(
+      e$killed_at >= e$end - 1 & !e$resting & !e$spared &
+        !(e$own < 0.1 * e$memory_limit) %in% TRUE,
+      "out of memory", FALSE,
+      "The log stops just after the kernel killed for memory.", memory_words(e),
+      resource = e$short_of
     ),
-    rule(
-      is_between_tasks(facts) & !busy %in% TRUE, "ended idle", FALSE,
+    verdict_rule(
+      e$printed_crash, "crashed", FALSE,
+      "Its output has ", quote_message(e$lines$crash$text)
+    ),
+    verdict_rule(
+      e$error_is_allocation & !e$lines$error$source %in% "R" & !e$records_end,
+      "out of memory", FALSE, "An allocation failed: ", quote_message(e$error),
+      resource = refusing_resource(e)
+    ),
+    verdict_rule(
+      at_deadline(e), "time limit", FALSE, "The log stops at the job's time limit."
+    ),
+    verdict_rule(
+      e$between_tasks & !(e$busy & !e$fork), "ended idle", FALSE,
       "The log stops between tasks, with no sign of trouble."
     ),
-    rule(
-      facts$tells_end, "unknown", FALSE,
-      "The log stops without an end, and nothing says why.", facts$memory
+    verdict_rule(
+      e$lines$killed$found, "unknown", FALSE,
+      "Its output has ", quote_message(e$lines$killed$text),
+      " Nothing says who did that.", memory_words(e)
     ),
-    rule(TRUE, "unknown", FALSE, "This kind of log does not record an end.")
+    verdict_rule(
+      e$records_end, "unknown", FALSE,
+      "The log stops without an end, and nothing says why.", memory_words(e)
+    ),
+    verdict_rule(TRUE, "unknown", FALSE, "This kind of log does not record an end.")
   )
 }

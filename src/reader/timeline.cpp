@@ -87,7 +87,7 @@ bool is_frame(std::string_view line) {
 
 }  // namespace
 
-void Timeline::add_record(Trace& trace, Activity sign, std::int64_t order,
+void Timeline::add_record(Trace& trace, Activity activity, std::int64_t order,
                           std::int64_t time_us, int label) {
   if (trace.first == never) {
     trace.first = position_ + 1;
@@ -113,13 +113,15 @@ void Timeline::add_record(Trace& trace, Activity sign, std::int64_t order,
 
   trace.last = ++position_;
   if (label != no_label) trace.label = label;
-  if (sign == Activity::tick) add_tick(trace, {position_, time_us});
-  if (sign == Activity::work) {
+  if (activity == Activity::tick) add_tick(trace, {position_, time_us});
+  if (activity == Activity::work) {
     if (trace.first_work == never) trace.first_work = position_;
     trace.last_work = position_;
   }
   latest_ = &trace;
-  unfinished_ = nullptr;
+  if (std::exchange(awaits_record_, false)) {
+    next_records_.push_back({position_, &trace, time_us});
+  }
 }
 
 void Timeline::add_text(std::string_view text) {
@@ -127,49 +129,16 @@ void Timeline::add_text(std::string_view text) {
     is_binary_ = is_binary_ || looks_binary(text);
     if (is_binary_) return;
   }
-  if (keywords_ != nullptr) {
-    if (open_passage_ == nullptr && !keywords_->find(text) &&
-        !may_be_encoded(text)) {
-      return;
-    }
-    for (const std::string& line : plain_lines(text)) add_output(line);
+  if (open_passage_ == nullptr && !keywords_->find(text) &&
+      !may_be_encoded(text)) {
     return;
   }
-  if (std::string job = job_in_subject(text); !job.empty()) {
-    subject_job_ = std::move(job);
-  }
-  if (unfinished_ == nullptr && !may_hold_message(text)) return;
   for (const std::string& line : plain_lines(text)) add_line(line);
-}
-
-void Timeline::add_line(std::string_view line) {
-  if (unfinished_ != nullptr) {
-    // The other members of a JSON event may intervene.
-    if (!contains(trimmed(line), " ") && !starts_with(line, "  ")) {
-      if (!may_hold_message(line)) return;
-    }
-    if (add_second_line(*std::exchange(unfinished_, nullptr), line)) return;
-  }
-  std::optional<Message> message =
-      may_hold_message(line) ? recognise(line) : std::nullopt;
-  if (!message) return;
-  if (message->heads_file) message->job = subject_job_;
-  const int label =
-      message->labels.empty() ? no_label : message->labels[0].first;
-  auto& group = groups_[{latest_, message->cause, message->job, label}];
-  // The latest are at either end, as the file's direction is not yet known.
-  if (group.size() == 2 * max_messages) {
-    group.erase(group.begin() + max_messages);
-  }
-  group.push_back({std::move(*message), ++position_, clock_seconds_});
-  if (awaits_second_line(group.back().message)) {
-    unfinished_ = &group.back().message;
-  }
 }
 
 // A line that ends in a colon goes on in the next: R's long errors do, and its
 // tracebacks go on for a line a frame.
-void Timeline::add_output(std::string_view line) {
+void Timeline::add_line(std::string_view line) {
   const std::optional<Keywords::Match> match = keywords_->find(line);
   if (open_passage_ != nullptr) {
     if (!match && is_json_member(line)) return;
@@ -198,6 +167,7 @@ void Timeline::add_output(std::string_view line) {
 }
 
 OutputLine Timeline::place(std::string_view text, bool continues) {
+  awaits_record_ = true;
   return {valid_utf8(text),
           ++position_,
           clock_seconds_,
@@ -215,9 +185,16 @@ std::vector<OutputLine> Timeline::lines() const {
   }
   for (OutputLine& line : lines) {
     if (direction() > 0) continue;
+    const auto next =
+        std::partition_point(next_records_.begin(), next_records_.end(),
+                             [&](const NextRecord& record) {
+                               return record.position < line.position;
+                             });
+    const bool has_record = next != next_records_.end();
+    line.after = has_record ? next->trace->run : nullptr;
+    line.after_us = has_record ? next->time_us : 0;
     line.position = -line.position;
     line.continues = false;
-    line.after = nullptr;
   }
   std::sort(lines.begin(), lines.end(),
             [](const OutputLine& a, const OutputLine& b) {
@@ -251,19 +228,6 @@ std::vector<Span> Timeline::spans() const {
          forward ? trace.last_clock_seconds : trace.first_clock_seconds});
   }
   return spans;
-}
-
-std::vector<PlacedMessage> Timeline::messages() const {
-  std::vector<PlacedMessage> messages;
-  for (const auto& entry : groups_) {
-    messages.insert(messages.end(), entry.second.begin(), entry.second.end());
-  }
-  for (PlacedMessage& message : messages) message.position *= direction();
-  std::sort(messages.begin(), messages.end(),
-            [](const PlacedMessage& a, const PlacedMessage& b) {
-              return a.position < b.position;
-            });
-  return messages;
 }
 
 }  // namespace autometric::reader

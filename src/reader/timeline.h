@@ -1,5 +1,5 @@
-// Where, in one file, each run's records and each message stand. A position
-// counts records and messages in the order of time, even in a file that has the
+// Where, in one file, each run's records and each kept line stand. A position
+// counts records and lines in the order of time, even in a file that has the
 // newest first.
 #ifndef AUTOMETRIC_READER_TIMELINE_H
 #define AUTOMETRIC_READER_TIMELINE_H
@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "reader/keywords.h"
-#include "reader/messages.h"
+#include "reader/text.h"
 
 namespace autometric::reader {
 
@@ -36,12 +36,6 @@ struct Span {
   // After this come only the closing records and a tick or two.
   Position carried_on;
   double last_clock_seconds;
-};
-
-struct PlacedMessage {
-  Message message;
-  Position position;
-  double clock_seconds;
 };
 
 // A line of text that has a keyword, or goes on from such a line.
@@ -74,26 +68,26 @@ class Timeline {
     std::vector<Tick> first_ticks, last_ticks;
   };
 
-  explicit Timeline(Text file) : file_(file) {}
   Timeline(Text file, const Keywords& keywords)
       : file_(file), keywords_(&keywords) {}
 
   Trace& new_trace() { return traces_.emplace_back(); }
 
   // `order` rises from each record of a run to the next.
-  void add_record(Trace& trace, Activity sign, std::int64_t order,
+  void add_record(Trace& trace, Activity activity, std::int64_t order,
                   std::int64_t time_us, int label);
   void add_text(std::string_view text);
 
   Text file() const { return file_; }
   std::vector<Span> spans() const;
-  std::vector<PlacedMessage> messages() const;
   std::vector<OutputLine> lines() const;
 
  private:
-  // Messages of a kind that follow the same run's records and name the same
-  // job and task. Only so many of each group are kept.
-  using Group = std::tuple<const Trace*, Cause, std::string, int>;
+  struct NextRecord {
+    Position position;
+    const Trace* trace;
+    std::int64_t time_us;
+  };
 
   // A line with a keyword, and the lines that go on from it.
   using Passage = std::vector<OutputLine>;
@@ -102,14 +96,17 @@ class Timeline {
   using PassageGroup = std::tuple<const Trace*, const Keywords::Keyword*, int>;
 
   void add_line(std::string_view line);
-  void add_output(std::string_view line);
   OutputLine place(std::string_view text, bool continues);
   Position direction() const { return rises_ >= 0 ? 1 : -1; }
 
   Text file_;
-  const Keywords* keywords_ = nullptr;
+  const Keywords* keywords_;
   std::map<PassageGroup, std::vector<Passage>> passages_;
   Passage* open_passage_ = nullptr;
+  // The first record after each stretch of lines. In a file that has the newest
+  // first, that is the record before them.
+  std::vector<NextRecord> next_records_;
+  bool awaits_record_ = false;
   Position position_ = 0;
   std::int64_t rises_ = 0;
   // Time as the file's records show it to pass. It is made from each run's own
@@ -117,14 +114,8 @@ class Timeline {
   double clock_seconds_ = 0;
   std::deque<Trace> traces_;
   const Trace* latest_ = nullptr;
-  std::map<Group, std::vector<PlacedMessage>> groups_;
-  Message* unfinished_ = nullptr;
-  std::string subject_job_;
   bool is_binary_ = false;
 };
-
-// The most messages of one kind that are kept for a run.
-inline constexpr std::size_t max_messages = 16;
 
 }  // namespace autometric::reader
 
