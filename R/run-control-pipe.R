@@ -1,5 +1,5 @@
-# R's side of the exchange that src/runner/tether.h describes. system() would
-# keep R deaf to interrupts while the command runs, and system(wait = FALSE)
+# R's side of the exchange that src/runner/control_pipe.h describes. system()
+# would ignore R's interrupts while the command runs, and system(wait = FALSE)
 # would leave the command behind if R were killed.
 
 on_windows <- function() {
@@ -45,12 +45,12 @@ decode_words <- function(lines) {
 
 # The shell sees two paths of our own and nothing of the user's. It outlasts
 # Ctrl-C, and creates the reply even if the runner is killed.
-tether_command <- function(reply) {
+runner_command <- function(reply) {
   if (on_windows()) {
-    return(paste(shQuote(runner_path(), "cmd"), "--tethered"))
+    return(paste(shQuote(runner_path(), "cmd"), "--controlled"))
   }
   paste(
-    "trap : INT QUIT;", shQuote(runner_path()), "--tethered; : >>",
+    "trap : INT QUIT;", shQuote(runner_path()), "--controlled; : >>",
     shQuote(reply)
   )
 }
@@ -59,10 +59,10 @@ tether_command <- function(reply) {
 # running.
 await_runner <- function(arguments, reply) {
   lines <- encode_words(c(reply, arguments))
-  tether <- pipe(tether_command(reply), "w")
-  on.exit(suppressWarnings(close(tether)))
-  writeLines(lines, tether)
-  flush(tether)
+  control_pipe <- pipe(runner_command(reply), "w")
+  on.exit(suppressWarnings(close(control_pipe)))
+  writeLines(lines, control_pipe)
+  flush(control_pipe)
   pause <- 0.001
   while (!file.exists(reply)) {
     Sys.sleep(pause)

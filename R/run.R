@@ -20,20 +20,11 @@
 #' @param path The log, which is appended to. An info JSON and any captured
 #'   output are written beside it, with `.info.json`, `.stdout` or `.stderr` in
 #'   place of `.log`. Missing folders are created.
-#' @param seconds Seconds between samples.
-#' @param poll The longest gap between looks at memory, in seconds. By default
-#'   the gap shrinks as memory nears its limit.
-#' @param metrics Groups of figures to add: any of `"system"`, `"user"` and
-#'   `"gpu"`, or `"all"`.
-#' @param name The run's name. By default, the program's.
-#' @param message A note to keep with the run.
-#' @param capture,echo Which of the program's streams to save in files, and
-#'   which to pass on: `"all"`, `"stdout"`, `"stderr"` or `"none"`.
+#' @param seconds,poll,metrics As in [log_start()].
+#' @param name,message,capture,echo,before,after,wait,quiet The runner's options
+#'   of these names, which `autometric run --help` describes. `capture` and
+#'   `echo` take `"all"`, `"stdout"`, `"stderr"` or `"none"`.
 #' @param input A file for the program's standard input. By default it is empty.
-#' @param before,after Seconds for which to watch the node before and after the
-#'   command, as the phases `baseline: before` and `baseline: after`.
-#' @param wait Whether to go on until the program's descendants have ended too.
-#' @param quiet `FALSE` prints a short summary on standard error.
 #' @return An `autometric_log` of this one run: see [log_load()].
 #' @seealso [log_link()] and `vignette("commands")` for the same from a shell.
 #' @export
@@ -57,8 +48,8 @@ log_run <- function(command, args = character(),
   groups <- c("system", "user", "gpu", "all")
   options <- list(
     log = path.expand(check_string(path)),
-    seconds = seconds_text(seconds, min = 0.001),
-    poll = if (!is.null(poll)) seconds_text(poll, min = 0.001),
+    seconds = seconds_text(seconds, shortest_seconds),
+    poll = if (!is.null(poll)) seconds_text(poll, shortest_seconds, Inf),
     metrics = if (length(metrics) > 0L) {
       paste(check_choice(metrics, groups, several = TRUE), collapse = ",")
     },
@@ -80,9 +71,10 @@ log_run <- function(command, args = character(),
 }
 
 # The runner reads a decimal point, whatever OutDec and LC_NUMERIC are.
-seconds_text <- function(x, min, arg = deparse(substitute(x))) {
-  check_number(x, min = min, max = 1e9, arg = arg)
-  sprintf("%.0fe-6", x * 1e6)
+seconds_text <- function(x, min, max = longest_seconds,
+                         arg = deparse(substitute(x))) {
+  check_number(x, min = min, max = max, arg = arg)
+  sprintf("%.0fe-6", pmin(x, longest_seconds) * 1e6)
 }
 
 check_input <- function(input) {

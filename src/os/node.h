@@ -1,5 +1,5 @@
 // Raw readings of the node and of one user's processes. Counters may start
-// anywhere, fall or wrap: core/node_monitor.cpp makes totals of their steps.
+// anywhere, fall or wrap: recorder/node_totals.h makes totals of their steps.
 // Leave missing what a system does not tell. Only constructors may allocate.
 #ifndef AUTOMETRIC_OS_NODE_H
 #define AUTOMETRIC_OS_NODE_H
@@ -51,8 +51,9 @@ enum class Devices { disks, interfaces, rdma_ports };
 class Node {
  public:
   // `root` is put before /proc and /sys. An empty `interface_name` stands for
-  // all interfaces but loopback. Throws std::runtime_error if the system lists
-  // interfaces and the named one is not among them.
+  // the hardware interfaces, or else all but loopback. Throws
+  // std::runtime_error if the system lists interfaces and the named one is not
+  // among them.
   Node(const std::string& root, const std::string& interface_name);
   ~Node();
   Node(const Node&) = delete;
@@ -103,7 +104,7 @@ class UserProcesses {
   // Begins a sweep. False if processes cannot be listed.
   bool begin();
 
-  // Looks at one more process. `process` is filled only for `found`; `skipped`
+  // Reads one more process. `process` is filled only for `found`; `skipped`
   // is another user's process, or one that has exited.
   enum class Step { found, skipped, done };
   Step next(UserProcess& process);

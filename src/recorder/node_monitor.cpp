@@ -28,7 +28,7 @@ constexpr std::int64_t longest_wait_ns = 50 * ms;
 constexpr std::int64_t baseline_wait_ns = 100 * ms;
 constexpr std::int64_t inventory_wait_ns = 1000 * ms;
 
-// A source on its own thread, and its last answer.
+// A source on its own thread, and its last response.
 class Feed {
  public:
   explicit Feed(std::unique_ptr<Source> source)
@@ -41,9 +41,9 @@ class Feed {
     return async_reader_.wait_until(deadline_ns);
   }
 
-  // Takes an answer that came late, and asks again unless the source is resting
-  // or stuck. True if there is news. The last figures stand until an answer is
-  // a whole tick overdue.
+  // Takes a response that came late, and asks again unless the source is
+  // resting or stuck. True if there is news. The last metrics stand until a
+  // response is a whole tick overdue.
   bool begin(std::int64_t now_ns, const os::Pid* job, std::size_t job_size) {
     prompt_ = false;
     if (async_reader_.busy()) {
@@ -75,10 +75,10 @@ class Feed {
     return !fields_.empty();
   }
 
-  Source& source_;  // The errand owns it.
+  Source& source_;  // The AsyncReader owns it.
   AsyncReader async_reader_;
   Fields fields_;
-  Metric asked_ns_;  // Until the answer is collected.
+  Metric asked_ns_;  // Until the response is collected.
   std::int64_t rested_ns_ = 0;
   bool prompt_ = false;  // Asked at this tick.
 };

@@ -1,4 +1,4 @@
-// The figures of system records: the node, the user's processes, and GPUs.
+// The metrics of system records: the node, the user's processes, and GPUs.
 #ifndef AUTOMETRIC_RECORDER_NODE_MONITOR_H
 #define AUTOMETRIC_RECORDER_NODE_MONITOR_H
 

@@ -25,9 +25,9 @@ class Fields {
 
   void clear() { size_ = 0; }
 
-  // `key` is a literal. A missing figure is left out.
-  void add(std::string_view key, os::Metric figure) {
-    if (figure && size_ < fields_.size()) fields_[size_++] = {key, *figure};
+  // `key` is a literal. A missing value is left out.
+  void add(std::string_view key, os::Metric value) {
+    if (value && size_ < fields_.size()) fields_[size_++] = {key, *value};
   }
 
   bool empty() const { return size_ == 0; }

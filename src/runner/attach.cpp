@@ -6,8 +6,8 @@
 #include <list>
 
 #include "os/process.h"
+#include "os/runner/events.h"
 #include "os/self.h"
-#include "runner/events.h"
 #include "runner/run_outputs.h"
 
 namespace autometric::runner {
@@ -16,23 +16,23 @@ namespace {
 // The exit of a process that is not a child raises no event.
 constexpr std::int64_t poll_ns = 200'000'000;
 
-Watched open_watched(os::Pid pid, os::Process& process) {
-  os::ProcessState life = process.open(pid, os::Keep::nothing);
-  os::ProcessInfo lineage;
-  if (life == os::ProcessState::alive) life = process.read(lineage);
-  if (life != os::ProcessState::alive) {
+Watched attach_to(os::Pid pid, os::Process& process) {
+  os::ProcessState state = process.open(pid, os::Keep::nothing);
+  os::ProcessInfo info;
+  if (state == os::ProcessState::alive) state = process.read(info);
+  if (state != os::ProcessState::alive) {
     throw UsageError("process " + std::to_string(pid) +
-                     (life == os::ProcessState::unreadable
+                     (state == os::ProcessState::unreadable
                           ? " cannot be read"
                           : " is not running"));
   }
-  return {pid, lineage.command.data()};
+  return {pid, info.command.data()};
 }
 
 bool has_ended(os::Process& process) {
-  os::ProcessInfo lineage;
-  const os::ProcessState life = process.read(lineage);
-  return life == os::ProcessState::zombie || life == os::ProcessState::gone;
+  os::ProcessInfo info;
+  const os::ProcessState state = process.read(info);
+  return state == os::ProcessState::zombie || state == os::ProcessState::gone;
 }
 
 bool is_interrupted_by(std::int64_t deadline_ns) {
@@ -43,7 +43,7 @@ bool is_interrupted_by(std::int64_t deadline_ns) {
 }
 
 // False if the runner was interrupted first.
-bool outlive(std::list<os::Process>& processes) {
+bool wait_for_exits(std::list<os::Process>& processes) {
   const bool endless = processes.empty();
   while (endless || !processes.empty()) {
     if (is_interrupted_by(endless ? never : os::steady_ns() + poll_ns)) {
@@ -60,7 +60,7 @@ Outcome attach(const Settings& settings) {
   std::list<os::Process> processes;
   std::vector<Watched> watched;
   for (const os::Pid pid : settings.pids) {
-    watched.push_back(open_watched(pid, processes.emplace_back()));
+    watched.push_back(attach_to(pid, processes.emplace_back()));
   }
   // A run needs a process, so the runner stands in for a user.
   if (watched.empty()) {
@@ -73,7 +73,7 @@ Outcome attach(const Settings& settings) {
 
   outputs.start_clock();
   Ending ending;
-  if (outlive(processes)) ending.how = "command";
+  if (wait_for_exits(processes)) ending.how = "command";
   outputs.stop_clock();
   outputs.finish(ending);
   outputs.print_summary();

@@ -5,22 +5,22 @@
 #include <array>
 #include <atomic>
 
+#include "os/runner/events.h"
+#include "os/runner/host.h"
 #include "os/self.h"
-#include "runner/events.h"
-#include "runner/host.h"
 #include "runner/text.h"
 
 namespace autometric::runner {
 namespace {
 
 constexpr std::string_view hex = "0123456789abcdef";
-std::atomic<bool> cut{false};
+std::atomic<bool> is_closed{false};
 
-void* await_cut(void* /*argument*/) {
+void* await_close(void* /*argument*/) {
   char ignored = 0;
   while (read_some(standard_handle(Standard::in), &ignored, 1) > 0) {
   }
-  cut = true;
+  is_closed = true;
   wake_runner();
   return nullptr;
 }
@@ -64,19 +64,20 @@ Words receive_words() {
     if (text.find('.', text.size() - size) != std::string::npos) break;
   }
   const std::optional<Words> words = decode_words(text);
-  if (!words || words->empty()) throw UsageError("--tethered is for log_run()");
+  if (!words || words->empty())
+    throw UsageError("--controlled is for log_run()");
   return *words;
 }
 
 void watch_control_pipe() {
-  const std::string failure = os::start_thread(await_cut, nullptr);
+  const std::string failure = os::start_thread(await_close, nullptr);
   if (!failure.empty()) throw std::runtime_error(failure);
 }
 
-bool control_pipe_closed() { return cut; }
+bool control_pipe_closed() { return is_closed; }
 
 void send_reply(const std::string& path, const Words& words) {
-  File file;
+  OwnedFile file;
   if (file.create(path) == 0) write_all(file.handle(), encode_words(words));
 }
 

@@ -1,6 +1,6 @@
-// How log_run() drives the runner. R starts `autometric-run --tethered` with a
-// pipe as standard input, and sends the path of a reply file and then the real
-// arguments, so that no shell sees them. When the pipe closes, R has been
+// How log_run() drives the runner. R starts `autometric-run --controlled` with
+// a pipe as standard input, and sends the path of a reply file and then the
+// real arguments, so that no shell sees them. When the pipe closes, R has been
 // interrupted or killed, and the runner ends the whole tree.
 #ifndef AUTOMETRIC_RUNNER_CONTROL_PIPE_H
 #define AUTOMETRIC_RUNNER_CONTROL_PIPE_H

@@ -40,14 +40,19 @@ bool is_stream(const std::string& path) {
   return path_kind(path) == PathKind::other;
 }
 
-// A failure shows when the file is created.
-void make_folders_for(const std::string& path) {
+// Says why a folder could not be made, or nothing.
+std::string make_folders_for(const std::string& path) {
   const std::size_t end = path.find_last_of(separators);
-  if (end == std::string::npos || end == 0) return;
+  if (end == std::string::npos || end == 0) return "";
   const std::string folder = path.substr(0, end);
-  if (path_kind(folder) != PathKind::missing) return;
-  make_folders_for(folder);
-  make_folder(folder);
+  if (path_kind(folder) != PathKind::missing) return "";
+  std::string failure = make_folders_for(folder);
+  if (!failure.empty()) return failure;
+  const int error = make_folder(folder);
+  // Another run may have made it meanwhile.
+  if (error == 0 || path_kind(folder) != PathKind::missing) return "";
+  return "cannot create the folder " + in_quotes(folder) + ": " +
+         describe_error(error);
 }
 
 Paths paths_at(const std::string& stem, const Settings& settings) {
@@ -79,7 +84,7 @@ int claim_name(Files& files, const std::string& stem,
     const std::string suffix = number > 1 ? "-" + std::to_string(number) : "";
     files.paths = paths_at(stem + suffix, settings);
     if (is_taken(files.paths, settings)) continue;
-    const int error = files.info.create(files.paths.info);
+    const int error = OwnedFile().create(files.paths.info);
     if (!means_exists(error)) return error;
   }
 }
@@ -91,7 +96,7 @@ void forget_unless_made(std::string& path, int error, Words& warnings) {
   path.clear();
 }
 
-void create_capture(bool wanted, File& file, std::string& path,
+void create_capture(bool wanted, OwnedFile& file, std::string& path,
                     Words& warnings) {
   if (wanted) {
     forget_unless_made(path, file.create(path), warnings);
@@ -128,11 +133,18 @@ Files create_files(const Settings& settings, const Placeholders& values,
     files.paths.log = settings.log;
     return files;
   }
-  std::string stem = settings.log.empty() ? fill_prefix(settings.prefix, values)
-                                          : settings.log;
+  std::string stem = settings.log;
+  if (stem.empty()) {
+    // The folder is a name as it stands, even with braces in it.
+    stem = settings.prefix.empty()
+               ? settings.auto_folder +
+                     fill_prefix("/{host}_{datetime}-{pid}", values)
+               : fill_prefix(settings.prefix, values);
+  }
   if (ends_with(stem, ".log")) stem.resize(stem.size() - 4);
   const Paths asked = paths_at(stem, settings);
-  make_folders_for(asked.log);
+  files.failure = make_folders_for(asked.log);
+  if (!files.failure.empty()) return files;
   if (settings.overwrite) remove_all(asked);
 
   Paths& paths = files.paths;

@@ -6,7 +6,7 @@
 #include <ctime>
 #include <string>
 
-#include "runner/host.h"
+#include "os/runner/host.h"
 #include "runner/settings.h"
 
 namespace autometric::runner {
@@ -21,9 +21,9 @@ struct Paths {
 
 struct Files {
   Paths paths;
-  File info;
-  File out;
-  File err;
+  std::string failure;  // Why there are none at all.
+  OwnedFile out;
+  OwnedFile err;
 };
 
 struct Placeholders {

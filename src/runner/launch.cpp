@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "format/format.h"
+#include "os/runner/command.h"
 #include "os/self.h"
-#include "runner/command.h"
 #include "runner/control_pipe.h"
-#include "runner/relay.h"
 #include "runner/run_outputs.h"
+#include "runner/stream_capture.h"
 #include "runner/text.h"
 
 namespace autometric::runner {
@@ -19,7 +19,7 @@ namespace {
 constexpr std::int64_t grace_ns = 2'000'000'000;
 
 // Only a child's exit is an event, so the rest of the tree is polled.
-constexpr std::int64_t brisk_poll_ns = 10'000'000;
+constexpr std::int64_t fast_poll_ns = 10'000'000;
 constexpr std::int64_t slow_poll_ns = 200'000'000;
 
 std::int64_t from_now(std::int64_t ns) { return os::steady_ns() + ns; }
@@ -28,8 +28,8 @@ std::string program_name(const std::string& program) {
   return program.substr(program.find_last_of("/\\") + 1);
 }
 
-File open_input(const Settings& settings) {
-  File input;
+OwnedFile open_input(const Settings& settings) {
+  OwnedFile input;
   if (settings.input.empty()) return input;
   if (const int error = input.open_to_read(settings.input)) {
     throw UsageError("cannot read " + in_quotes(settings.input) + ": " +
@@ -43,9 +43,9 @@ class Launch {
   explicit Launch(const Settings& settings)
       : settings_(settings),
         input_(open_input(settings)),
-        logbook_(settings, program_name(settings.command[0]), os::own_pid()),
-        out_(Standard::out, std::move(logbook_.files().out), settings.echo.out),
-        err_(Standard::err, std::move(logbook_.files().err), settings.echo.err),
+        outputs_(settings, program_name(settings.command[0]), os::own_pid()),
+        out_(Standard::out, std::move(outputs_.files().out), settings.echo.out),
+        err_(Standard::err, std::move(outputs_.files().err), settings.echo.err),
         command_(settings.command,
                  {input_.handle(), out_.handle(), err_.handle()}) {}
 
@@ -55,7 +55,7 @@ class Launch {
   void start_log();
   void baseline(std::string_view phase, std::int64_t duration_ns);
   void follow_command();
-  void settle_tree();
+  void stop_tree();
   void finish_output();
 
   void take(const Signal& signal);
@@ -65,9 +65,9 @@ class Launch {
   void wait_while(Condition holds, std::int64_t deadline_ns = never,
                   std::int64_t poll_ns = 0) {
     while (holds() && os::steady_ns() < deadline_ns) {
-      const std::int64_t look_ns = poll_ns > 0 ? from_now(poll_ns) : never;
+      const std::int64_t poll_at_ns = poll_ns > 0 ? from_now(poll_ns) : never;
       for (const Signal& signal :
-           wait_for_event(std::min(deadline_ns, look_ns))) {
+           wait_for_event(std::min(deadline_ns, poll_at_ns))) {
         take(signal);
       }
       command_.collect();
@@ -75,10 +75,10 @@ class Launch {
   }
 
   const Settings& settings_;
-  File input_;
-  RunOutputs logbook_;
-  Relay out_;
-  Relay err_;
+  OwnedFile input_;
+  RunOutputs outputs_;
+  StreamCapture out_;
+  StreamCapture err_;
   Command command_;
   bool interrupted_ = false;
   bool terminated_ = false;
@@ -96,16 +96,16 @@ void Launch::take(const Signal& signal) {
 // its place.
 void Launch::start_log() {
   const bool created = command_.pid() != 0;
-  logbook_.start(
-      {{created ? command_.pid() : os::own_pid(), logbook_.report().name}},
+  outputs_.start(
+      {{created ? command_.pid() : os::own_pid(), outputs_.report().name}},
       created);
 }
 
 void Launch::baseline(std::string_view phase, std::int64_t duration_ns) {
   if (duration_ns == 0 || stopping()) return;
-  logbook_.set_phase(phase);
+  outputs_.set_phase(phase);
   wait_while([&] { return !stopping(); }, from_now(duration_ns));
-  logbook_.set_phase(format::default_phase);
+  outputs_.set_phase(format::default_phase);
 }
 
 void Launch::follow_command() {
@@ -115,33 +115,33 @@ void Launch::follow_command() {
     command_.release();
   }
   if (!command_.failure().empty()) {
-    logbook_.warn("cannot run " + in_quotes(settings_.command[0]) + ": " +
+    outputs_.warn("cannot run " + in_quotes(settings_.command[0]) + ": " +
                   command_.failure());
   }
   wait_while([&] { return !command_.ended() && !control_pipe_closed(); });
   if (settings_.wait) {
-    wait_while([&] { return !stopping() && command_.tree_lives(); }, never,
+    wait_while([&] { return !stopping() && command_.tree_is_running(); }, never,
                slow_poll_ns);
   }
 }
 
 // A shell that dies of SIGTERM leaves its children running, so they get the
 // signal too. Only log_run() goes on to force: a job may be saving its state.
-void Launch::settle_tree() {
-  const bool abandoned = settings_.tethered && stopping();
+void Launch::stop_tree() {
+  const bool abandoned = settings_.has_control_pipe && stopping();
   if (!terminated_ && !abandoned) return;
   command_.end_tree(false);
-  wait_while([&] { return command_.tree_lives(); }, from_now(grace_ns),
-             brisk_poll_ns);
+  wait_while([&] { return command_.tree_is_running(); }, from_now(grace_ns),
+             fast_poll_ns);
   if (abandoned) {
     // Again and again, since a process can fork between the search and the
     // kill.
     wait_while(
         [&] {
           command_.end_tree(true);
-          return command_.tree_lives();
+          return command_.tree_is_running();
         },
-        from_now(grace_ns), brisk_poll_ns);
+        from_now(grace_ns), fast_poll_ns);
   }
   command_.collect();
 }
@@ -150,12 +150,12 @@ void Launch::settle_tree() {
 void Launch::finish_output() {
   out_.stop();
   err_.stop();
-  const auto copying = [&] { return !out_.drained() || !err_.drained(); };
-  wait_while([&] { return copying() && !stopping(); });
-  wait_while(copying, from_now(grace_ns));
-  for (Relay* relay : {&out_, &err_}) {
-    logbook_.warn(relay->trouble());
-    relay->hand_over();
+  const auto is_copying = [&] { return !out_.drained() || !err_.drained(); };
+  wait_while([&] { return is_copying() && !stopping(); });
+  wait_while(is_copying, from_now(grace_ns));
+  for (StreamCapture* capture : {&out_, &err_}) {
+    outputs_.warn(capture->problem());
+    capture->detach();
   }
 }
 
@@ -163,27 +163,34 @@ Outcome Launch::run() {
   input_.close();
   out_.start();
   err_.start();
-  if (settings_.tethered) watch_control_pipe();
+  if (settings_.has_control_pipe) watch_control_pipe();
   start_log();
   baseline("baseline: before", settings_.before_ns);
-  logbook_.start_clock();
+  outputs_.start_clock();
   follow_command();
-  settle_tree();
-  logbook_.stop_clock();
+  stop_tree();
+  outputs_.stop_clock();
   if (command_.failure().empty())
     baseline("baseline: after", settings_.after_ns);
-  const Ending ending = command_.ending();
-  logbook_.finish(ending);
+  const CommandResult result = command_.result();
+  Ending ending;
+  ending.how = "command";
+  ending.exit_code = result.exit_code;
+  ending.signal = result.signal;
+  ending.tree_cpu_ns = result.tree_cpu_ns;
+  ending.peak_bytes = result.peak_bytes;
+  outputs_.finish(ending);
   finish_output();
-  if (command_.failure().empty()) logbook_.print_summary();
+  if (command_.failure().empty()) outputs_.print_summary();
 
   // A shell leaves a loop after Ctrl-C only if its child died of the signal.
-  if (!settings_.tethered && key_signal_ && key_signal_ == ending.signal) {
+  if (!settings_.has_control_pipe && key_signal_ &&
+      key_signal_ == ending.signal) {
     die_of(static_cast<int>(*key_signal_));
   }
-  const Report& report = logbook_.report();
+  const Report& report = outputs_.report();
   return {static_cast<int>(ending.exit_code.value_or(status_runner_failed)),
-          report.run, report.paths.log, logbook_.warnings()};
+          report.run, report.paths.log, outputs_.warnings()};
 }
 
 }  // namespace

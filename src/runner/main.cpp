@@ -4,18 +4,20 @@
 #include <string>
 
 #include "format/format.h"
+#include "os/runner/events.h"
+#include "os/runner/host.h"
 #include "os/self.h"
 #include "runner/control_pipe.h"
-#include "runner/events.h"
-#include "runner/host.h"
 #include "runner/modes.h"
+#include "runner/package.h"
 #include "runner/settings.h"
+#include "runner/text.h"
 
 namespace autometric::runner {
 namespace {
 
-int complain(const std::string& text, int status) {
-  std::fprintf(stderr, "autometric run: %s\n", text.c_str());
+int print_error(const std::string& text, int status) {
+  std::fprintf(stderr, "autometric run: %s\n", printable(text).c_str());
   return status;
 }
 
@@ -27,7 +29,7 @@ int print(std::string_view text) {
 #ifdef AUTOMETRIC_UNSUPPORTED
 
 int record(const Settings& /*settings*/) {
-  return complain("this system cannot record", status_runner_failed);
+  return print_error("this system cannot record", status_runner_failed);
 }
 
 #else
@@ -38,14 +40,14 @@ int record(const Settings& settings) {
 }
 
 // The reply is the status, the run, the log, and then any warnings.
-int record_tethered() {
+int record_for_r() {
   const Words words = receive_words();
   Outcome outcome;
   try {
     Settings settings = parse_settings({words.begin() + 1, words.end()},
                                        [](const char*) { return ""; });
     if (settings.command.empty()) throw UsageError("no command was given");
-    settings.tethered = true;
+    settings.has_control_pipe = true;
     listen_for_events();
     outcome = launch(settings);
   } catch (const std::exception& error) {
@@ -60,12 +62,38 @@ int record_tethered() {
 
 #endif
 
+#ifdef AUTOMETRIC_POSIX
+
+// log_link() links the name `autometric` to this program, which saves `run`
+// the start of a shell. The other subcommands go on to the script.
+bool is_the_shell_command(const std::string& name) {
+  return ends_with("/" + name, "/autometric");
+}
+
+int run_script(const Words& arguments) {
+  const std::string script = package_file("exec/autometric");
+  if (script.empty()) {
+    throw std::runtime_error(
+        "a copy of this program cannot find its package: use log_link()");
+  }
+  throw std::runtime_error(describe_error(become_script(script, arguments)));
+}
+
+#endif
+
 int run(int count, char** values) {
 #ifdef AUTOMETRIC_UNSUPPORTED
   const Words arguments(values + 1, values + count);
 #else
-  const Words arguments = start_up(count, values);
-  if (arguments == Words{"--tethered"}) return record_tethered();
+  Words arguments = start_up(count, values);
+#ifdef AUTOMETRIC_POSIX
+  if (count > 0 && is_the_shell_command(values[0])) {
+    if (arguments.empty() || arguments[0] != "run")
+      return run_script(arguments);
+    arguments.erase(arguments.begin());
+  }
+#endif
+  if (arguments == Words{"--controlled"}) return record_for_r();
 #endif
   const Settings settings = parse_settings(arguments, os::environment);
   if (settings.action == Action::help) return print(help_text());
@@ -83,8 +111,9 @@ int main(int count, char** values) {
   try {
     return run(count, values);
   } catch (const UsageError& error) {
-    return complain(error.what() + std::string(" (see --help)"), status_usage);
+    return print_error(error.what() + std::string(" (see --help)"),
+                       status_usage);
   } catch (const std::exception& error) {
-    return complain(error.what(), status_runner_failed);
+    return print_error(error.what(), status_runner_failed);
   }
 }

@@ -4,18 +4,17 @@
 #include <cmath>
 
 #include "format/format.h"
+#include "os/runner/command.h"
 #include "recorder/record_builder.h"
-#include "runner/command.h"
 #include "runner/json.h"
 #include "runner/text.h"
 
 namespace autometric::runner {
 namespace {
 
-Metric scaled(Metric figure, std::int64_t times, Metric over) {
-  if (!figure || over.value_or(0) <= 0) return std::nullopt;
-  return std::llround(static_cast<double>(*figure) *
-                      static_cast<double>(times) /
+Metric scaled(Metric value, std::int64_t times, Metric over) {
+  if (!value || over.value_or(0) <= 0) return std::nullopt;
+  return std::llround(static_cast<double>(*value) * static_cast<double>(times) /
                       static_cast<double>(over.value_or(1)));
 }
 
@@ -23,10 +22,18 @@ Metric mean_millicores(const Report& report) {
   return scaled(report.cpu_ns, 1000, report.wall_ns);
 }
 
+// A shell reports the signal that ended its child as 128 + n. This is the rule
+// of exit_status_meaning() in R.
+Metric signal_of(const Report& report) {
+  if (report.signal) return report.signal;
+  const std::int64_t number = report.exit_code.value_or(0) - status_signal_base;
+  return number >= 1 && number <= 31 ? Metric(number) : std::nullopt;
+}
+
 // The kernel kills with signal 9, and counts each kill in the cgroup.
 std::optional<bool> out_of_memory(const Report& report) {
   if (!report.exit_code) return std::nullopt;
-  if (report.signal != signal_kill) return false;
+  if (signal_of(report) != signal_kill) return false;
   if (!report.oom_kills) return std::nullopt;
   return *report.oom_kills > 0;
 }
@@ -49,7 +56,7 @@ void write_result(Json& json, const Report& report) {
       .number("dropped", report.dropped);
 }
 
-void write_setting(Json& json, const Report& report) {
+void write_environment(Json& json, const Report& report) {
   const os::Limits& limits = report.limits;
   json.object("system")
       .text_or_null("host", limits.host)
@@ -75,19 +82,20 @@ void write_setting(Json& json, const Report& report) {
 }
 
 std::string headline(const Report& report) {
-  const std::string name = on_one_line(report.name);
+  const std::string name = printable(report.name);
   const std::string time = format_duration(report.wall_ns);
   if (!report.exit_code) return "watched " + name + " for " + time;
-  if (!report.signal) {
-    return name + " exited with status " + std::to_string(*report.exit_code) +
-           " after " + time;
-  }
   if (out_of_memory(report) == true) {
     return name + " ran out of memory and was killed after " + time;
   }
-  return name + " was ended by signal " + std::to_string(*report.signal) +
-         (report.signal_name.empty() ? "" : " (" + report.signal_name + ")") +
-         " after " + time;
+  const Metric number = signal_of(report);
+  const std::string known = signal_name(number.value_or(0));
+  const std::string signal = "signal " + std::to_string(number.value_or(0)) +
+                             (known.empty() ? "" : " (" + known + ")");
+  if (report.signal) return name + " was ended by " + signal + " after " + time;
+  return name + " exited with status " + std::to_string(*report.exit_code) +
+         (number ? ", which stands for " + signal + "," : "") + " after " +
+         time;
 }
 
 std::string memory_line(const Report& report) {
@@ -120,11 +128,11 @@ std::string cpu_line(const Report& report) {
 
 }  // namespace
 
-void Report::add_figures(const Ending& ending, const Status& status,
+void Report::add_metrics(const Ending& ending, const Status& status,
                          std::int64_t logged_ns) {
   exit_code = ending.exit_code;
   signal = ending.signal;
-  // A missing figure orders below any other.
+  // A missing value orders below any other.
   cpu_ns = std::max(ending.tree_cpu_ns, status.tree_cpu_ns);
   peak_bytes = std::max(ending.peak_bytes, status.peak_bytes);
   if (run.empty()) return;
@@ -152,7 +160,7 @@ std::string info_json(const Report& report) {
       .text_or_null("message", report.message)
       .text_or_null("working_directory", report.folder);
   write_result(json, report);
-  write_setting(json, report);
+  write_environment(json, report);
   json.object("files")
       .text_or_null("log", report.paths.log)
       .text_or_null("stdout", report.paths.out)
@@ -164,7 +172,7 @@ std::string info_json(const Report& report) {
 std::string summary_text(const Report& report) {
   std::string text = "autometric: " + headline(report) + "\n";
   const auto add = [&](const char* label, const std::string& value) {
-    if (!value.empty()) text += label + on_one_line(value) + "\n";
+    if (!value.empty()) text += label + printable(value) + "\n";
   };
   if (report.peak_bytes) add("  memory  ", memory_line(report));
   if (report.cpu_ns) add("  CPU     ", cpu_line(report));

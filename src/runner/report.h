@@ -32,7 +32,6 @@ struct Report {
   os::Metric wall_ns;
   os::Metric exit_code;
   os::Metric signal;
-  std::string signal_name;
   os::Metric cpu_ns;
   os::Metric peak_millicores;
   os::Metric peak_bytes;
@@ -43,7 +42,7 @@ struct Report {
 
   // Joins the kernel's totals and the recorder's, given `wall_ns`. `logged_ns`
   // runs from the start of the log to the command's end.
-  void add_figures(const Ending& ending, const Status& status,
+  void add_metrics(const Ending& ending, const Status& status,
                    std::int64_t logged_ns);
 
   // For a run in which the runner stood in for a user.

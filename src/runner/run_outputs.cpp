@@ -4,12 +4,17 @@
 
 #include "os/resource_limits.h"
 #include "os/self.h"
+#include "recorder/log_writer.h"
 #include "recorder/node_monitor.h"
 #include "recorder/scheduler.h"
+#include "runner/package.h"
 #include "runner/text.h"
 
 namespace autometric::runner {
 namespace {
+
+// How long the info file may take on a file server.
+constexpr std::int64_t end_patience_ns = 900'000'000;
 
 std::tm local_time() {
   const std::time_t now = std::time(nullptr);
@@ -25,7 +30,7 @@ void check_names(Options options) {
   try {
     const NodeMonitor monitor(options);
   } catch (const std::runtime_error& error) {
-    throw UsageError(on_one_line(error.what()));
+    throw UsageError(printable(error.what()));
   }
 }
 
@@ -40,7 +45,7 @@ void add_gpu_details(std::vector<os::GpuModel>& listed) {
 
 RunOutputs::RunOutputs(const Settings& settings, const std::string& name,
                        os::Pid pid)
-    : settings_(settings) {
+    : settings_(settings), run_(Identity::fresh().run) {
   check_names(settings.options);
   report_.name = settings.name.empty() ? name : settings.name;
   report_.limits = os::ResourceLimits(pid, "").limits();
@@ -48,10 +53,13 @@ RunOutputs::RunOutputs(const Settings& settings, const std::string& name,
   files_ = create_files(
       settings, {local_time(), os::own_pid(), report_.limits.host}, warnings);
   for (const std::string& warning : warnings) warn(warning);
-  describe_setting();
+  describe_environment();
+  if (!settings.command.empty() && !settings.auto_folder.empty()) {
+    set_auto_variables(settings, run_);
+  }
 }
 
-void RunOutputs::describe_setting() {
+void RunOutputs::describe_environment() {
   report_.command = settings_.command;
   report_.message = settings_.options.message;
   report_.folder = working_folder();
@@ -68,21 +76,27 @@ void RunOutputs::describe_setting() {
 bool RunOutputs::start(std::vector<Watched> watched, bool launched) {
   Options options = settings_.options;
   options.path = files_.paths.log;
+  options.run = run_;
+  options.parent = parent_;
   options.watched = std::move(watched);
   options.launched = launched;
   options.command = shell_line(settings_.command);
   options.metrics.temporary_folder = temporary_folder();
   opened_ns_ = os::steady_ns();
   report_.start_us = os::wall_us();
+  // What is known so far outlasts a runner that is killed.
+  report_.run = run_;
+  if (!files_.paths.info.empty()) {
+    replace_content(files_.paths.info, info_json(report_));
+  }
   try {
+    if (!files_.failure.empty()) throw std::runtime_error(files_.failure);
     recorder_.start(options);
-    report_.run = recorder_.status().run;
   } catch (const std::exception& error) {
     warn(std::string("nothing is logged: ") + error.what());
+    report_.run.clear();
     report_.paths.log.clear();
   }
-  // What is known so far outlasts a runner that is killed.
-  write_info();
   return recorder_.active();
 }
 
@@ -96,38 +110,42 @@ void RunOutputs::stop_clock() {
 }
 
 void RunOutputs::finish(const Ending& ending) {
+  const std::int64_t stopping_ns = os::steady_ns();
   recorder_.stop(ending);
   const Status status = recorder_.status();
-  report_.add_figures(ending, status,
+  report_.add_metrics(ending, status,
                       started_ns_ - opened_ns_ + report_.wall_ns.value_or(0));
   if (settings_.command.empty() && settings_.pids.empty()) {
     report_.forget_process();
   }
-  report_.signal_name = signal_name(ending.signal.value_or(0));
   if (settings_.options.metrics.gpu) add_gpu_details(report_.gpus);
   if (status.dropped > 0) {
     warn("records missing from the log: " + std::to_string(status.dropped) +
          " (" + status.error + ")");
   }
-  write_info();
+  // A log that has stalled has used up the time that an exit may take.
+  const bool has_stalled = os::steady_ns() - stopping_ns > end_patience_ns;
+  write_info(has_stalled ? 0 : end_patience_ns);
 }
 
-void RunOutputs::write_info() {
-  if (!files_.info.is_open()) return;
-  if (const int error = files_.info.replace_content(info_json(report_))) {
-    warn("cannot write " + in_quotes(files_.paths.info) + ": " +
-         describe_error(error));
-    files_.info.close();
-  }
+void RunOutputs::write_info(std::int64_t patience_ns) {
+  const std::string& path = files_.paths.info;
+  if (path.empty()) return;
+  const std::string text = info_json(report_);
+  const int error =
+      may_stall_ ? replace_content_by(path, text, os::steady_ns() + patience_ns)
+                 : replace_content(path, text);
+  if (error == 0) return;
+  warn("cannot write " + in_quotes(path) + ": " + describe_error(error));
 }
 
 // log_run() raises the warnings in R instead.
 void RunOutputs::warn(const std::string& warning) {
   if (warning.empty()) return;
   warnings_.push_back(warning);
-  if (settings_.tethered) return;
+  if (settings_.has_control_pipe) return;
   write_all(standard_handle(Standard::err),
-            "autometric: " + on_one_line(warning) + "\n");
+            "autometric: " + printable(warning) + "\n");
 }
 
 void RunOutputs::print_summary() const {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "os/self.h"
 #include "recorder/recorder.h"
 #include "runner/files.h"
 #include "runner/report.h"
@@ -16,8 +17,8 @@ namespace autometric::runner {
 
 class RunOutputs {
  public:
-  // Creates the files. `pid` is the process whose limits are reported. Throws
-  // UsageError.
+  // Creates the files, and sets the variables that the command is to inherit.
+  // `pid` is the process whose limits are reported. Throws UsageError.
   RunOutputs(const Settings& settings, const std::string& name, os::Pid pid);
 
   Files& files() { return files_; }
@@ -39,10 +40,13 @@ class RunOutputs {
   void print_summary() const;
 
  private:
-  void describe_setting();
-  void write_info();
+  void describe_environment();
+  void write_info(std::int64_t patience_ns);
 
   const Settings& settings_;
+  std::string run_;
+  std::string parent_ = os::environment("AUTOMETRIC_PARENT");
+  bool may_stall_ = false;
   Files files_;
   Recorder recorder_;
   Report report_;

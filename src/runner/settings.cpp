@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <cstdlib>
 #include <limits>
@@ -29,11 +30,14 @@ const std::string& as_text(const Value& value) {
 }
 
 bool as_flag(const Value& value) {
-  for (const char* yes : {"1", "true", "TRUE", "yes"}) {
-    if (value.text == yes) return true;
+  std::string text = value.text;
+  for (char& c : text)
+    c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (const char* yes : {"1", "true", "t", "yes", "on"}) {
+    if (text == yes) return true;
   }
-  for (const char* no : {"0", "false", "FALSE", "no"}) {
-    if (value.text == no) return false;
+  for (const char* no : {"0", "false", "f", "no", "off"}) {
+    if (text == no) return false;
   }
   value.refuse("true or false");
 }
@@ -48,12 +52,22 @@ std::optional<double> as_number(const std::string& text) {
 
 std::int64_t as_ns(const Value& value, double least, std::string_view must) {
   const std::optional<double> seconds = as_number(value.text);
-  if (!seconds || *seconds < least || *seconds > 1e9) value.refuse(must);
+  if (!seconds || *seconds < least || *seconds > longest_seconds)
+    value.refuse(must);
   return std::llround(*seconds * 1e9);
 }
 
 std::int64_t as_interval(const Value& value) {
-  return as_ns(value, 0.001, "a number of seconds from 0.001 to 1e9");
+  return as_ns(value, shortest_seconds,
+               "a number of seconds from 0.001 to 1e9");
+}
+
+// As in log_start(), Inf stands for never.
+std::int64_t as_poll(const Value& value) {
+  if (as_number(value.text) > longest_seconds)
+    return std::llround(longest_seconds * 1e9);
+  return as_ns(value, shortest_seconds,
+               "a number of seconds of at least 0.001");
 }
 
 std::int64_t as_duration(const Value& value) {
@@ -71,7 +85,10 @@ Streams as_streams(const Value& value) {
 void set_metrics(Settings& settings, const Value& value) {
   MetricGroups& metrics = settings.options.metrics;
   metrics.system = metrics.user = metrics.gpu = false;
-  for (const std::string& group : split(value.text, ',')) {
+  std::string list = value.text;
+  std::replace(list.begin(), list.end(), ' ', ',');
+  for (const std::string& group : split(list, ',')) {
+    if (group.empty() && list.size() > 1) continue;
     const bool all = group == "all";
     if (!all && group != "system" && group != "user" && group != "gpu" &&
         group != "none") {
@@ -98,6 +115,11 @@ void add_pids(Settings& settings, const Value& value) {
   }
 }
 
+void set_auto_folder(Settings& settings, const Value& value) {
+  std::string& folder = settings.auto_folder = as_text(value);
+  while (folder.size() > 1 && folder.back() == '/') folder.pop_back();
+}
+
 enum class Takes { nothing, value, perhaps_value };
 
 struct Option {
@@ -109,19 +131,21 @@ struct Option {
 };
 
 // clang-format off
-constexpr std::array<Option, 20> options{{
+constexpr std::array<Option, 21> options{{
     {"--prefix", "-p", "AUTOMETRIC_PREFIX", Takes::value,
      [](Settings& s, const Value& v) { s.prefix = as_text(v); s.log = ""; }},
     {"--log", "-l", "AUTOMETRIC_LOG", Takes::value,
      [](Settings& s, const Value& v) { s.log = as_text(v); s.prefix = ""; }},
+    {"--auto", "", "AUTOMETRIC_AUTO", Takes::value, set_auto_folder},
     {"--overwrite", "", "AUTOMETRIC_OVERWRITE", Takes::nothing,
      [](Settings& s, const Value& v) { s.overwrite = as_flag(v); }},
     {"--seconds", "-s", "AUTOMETRIC_SECONDS", Takes::value,
      [](Settings& s, const Value& v) {
        s.options.interval_ns = as_interval(v);
+       s.interval_text = v.text;
      }},
     {"--poll", "", "AUTOMETRIC_POLL", Takes::value,
-     [](Settings& s, const Value& v) { s.options.poll_ns = as_interval(v); }},
+     [](Settings& s, const Value& v) { s.options.poll_ns = as_poll(v); }},
     {"--metrics", "", "AUTOMETRIC_METRICS", Takes::value, set_metrics},
     {"--interface", "", "AUTOMETRIC_INTERFACE", Takes::value,
      [](Settings& s, const Value& v) {
@@ -231,8 +255,8 @@ void check_together(const Settings& settings, const std::vector<Given>& given) {
   if (settings.pids.empty() && !settings.watch_user) {
     throw UsageError("give a command, --pid or --user");
   }
-  for (const char* flag :
-       {"--capture", "--echo", "--input", "--before", "--after", "--wait"}) {
+  for (const char* flag : {"--capture", "--echo", "--input", "--before",
+                           "--after", "--wait", "--auto"}) {
     if (has_flag(given, flag)) {
       throw UsageError(std::string(flag) + " needs a command");
     }
@@ -244,6 +268,10 @@ void add_implied(Settings& settings) {
   if (settings.command.empty()) {
     settings.capture = {};
     settings.before_ns = settings.after_ns = 0;
+  }
+  if (settings.log.empty() && settings.prefix.empty() &&
+      settings.auto_folder.empty()) {
+    settings.prefix = ".autometric/";
   }
   // A baseline shows the node without the command.
   metrics.system |= settings.watch_user || settings.before_ns > 0 ||
@@ -282,17 +310,27 @@ Where to write:
   -p, --prefix PREFIX  Write PREFIX.log, or PREFIX-2.log if that is taken.
                        {datetime}, {date}, {pid} and {host} are filled in, and
                        a folder/ gets {datetime}-{pid}. Default: .autometric/
+      --auto DIR       Have every R process below the command log its tasks
+                       to DIR, as log_auto() does. This run's log goes there
+                       too, unless --log or --prefix is given.
       --overwrite      Replace the files of an earlier run.
+
+Beside the log go a summary, NAME.info.json, and any captured output,
+NAME.stdout and NAME.stderr. Missing folders are created.
 
 What to record:
   -s, --seconds N      Seconds between samples. Default: 1
-      --poll N         Longest gap between looks at memory, in seconds.
+      --poll N         Seconds between polls of memory. By default the gap
+                       shrinks as memory nears its limit.
       --metrics LIST   Add any of system,user,gpu; or all, or none.
-      --interface NAME Count the traffic of this network interface only.
+      --interface NAME Count the traffic of this network interface only; implies
+                       --metrics system. Default: the hardware interfaces, or
+                       all but loopback where the system marks none as such
   -n, --name TEXT      The run's name. Default: the program's
   -m, --message TEXT   A note to keep with the run.
-  -b, --before N       Watch the node for N seconds before the command.
-  -a, --after N        Watch the node for N seconds after it.
+  -b, --before N       Watch the node for N seconds before the command, as
+                       the phase "baseline: before".
+  -a, --after N        The same after it, as "baseline: after".
       --wait           Go on until the command's descendants have ended too.
       --pid LIST       Watch running processes until they end.
   -u, --user [NAME]    Watch a user and the node; without a command, until
@@ -308,7 +346,8 @@ Each option but --pid, --user and --input has a default in the environment:
 AUTOMETRIC_SECONDS for --seconds, and so on.
 
 The exit status is the command's: 128 + n after signal n, 127 if it was not
-found, 126 if it could not be run. A usage error is 2.
+found, 126 if it could not be run. A usage error is 2, and a failure of the
+runner itself 125. If the log cannot be written, the command still runs.
 )";
 }
 

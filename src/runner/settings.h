@@ -8,18 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "os/runner/command.h"
 #include "recorder/options.h"
 #include "recorder/scheduler.h"
 
 namespace autometric::runner {
 
-using Words = std::vector<std::string>;
-
 inline constexpr int status_usage = 2;
-inline constexpr int status_runner_failed = 125;
-inline constexpr int status_not_executable = 126;
-inline constexpr int status_not_found = 127;
-inline constexpr int status_signal_base = 128;
 
 // A mistake of the caller's, found before anything has run.
 class UsageError : public std::runtime_error {
@@ -42,10 +37,15 @@ struct Settings {
   std::vector<os::Pid> pids;
   bool watch_user = false;
 
-  // One of these two is empty.
+  // At most one of these two is set. Without either, the log goes to
+  // `auto_folder`.
   std::string log;
-  std::string prefix = ".autometric/";
+  std::string prefix;
   bool overwrite = false;
+
+  // Where every R process below the command logs; empty for none.
+  std::string auto_folder;
+  std::string interval_text;  // As given, to pass on to those processes.
 
   // The interval, the poll, the metrics and the message.
   Options options;
@@ -59,8 +59,8 @@ struct Settings {
   bool wait = false;
   bool quiet = false;
 
-  // The caller holds the other end of standard input: see tether.h.
-  bool tethered = false;
+  // The caller holds the other end of standard input: see control_pipe.h.
+  bool has_control_pipe = false;
 };
 
 // Throws UsageError.

@@ -7,6 +7,8 @@
 #include <ctime>
 #include <initializer_list>
 
+#include "format/utf8.h"
+
 namespace autometric::runner {
 namespace {
 
@@ -28,14 +30,31 @@ std::string format_scaled(double value, std::initializer_list<Unit> units) {
   return text.data();
 }
 
-bool has_any(std::string_view text, std::string_view characters) {
-  return text.find_first_of(characters) != std::string_view::npos;
+unsigned code_point(std::string_view character) {
+  const auto lead = static_cast<unsigned char>(character[0]);
+  if (character.size() == 1) return lead;
+  unsigned code = lead & (0x7FU >> character.size());
+  for (const unsigned char byte : character.substr(1)) {
+    code = code << 6 | (byte & 0x3FU);
+  }
+  return code;
+}
+
+// Those that printable() spells out in R: controls, and the invisible
+// characters that break or reorder a line.
+bool is_control(unsigned code) {
+  const auto within = [&](unsigned first, unsigned last) {
+    return code >= first && code <= last;
+  };
+  return code < 0x20 || within(0x7F, 0x9F) || code == 0x61C || code == 0x200B ||
+         within(0x200E, 0x200F) || within(0x2028, 0x202E) ||
+         within(0x2060, 0x206F) || code == 0xFEFF;
 }
 
 std::string shell_word(const std::string& word) {
   const bool plain = std::all_of(word.begin(), word.end(), [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-           has_any("_-+=.,:/@%", {&c, 1});
+           std::string_view("_-+=.,:/@%").find(c) != std::string_view::npos;
   });
   if (plain && !word.empty()) return word;
   std::string quoted = "'";
@@ -43,30 +62,6 @@ std::string shell_word(const std::string& word) {
     quoted += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
   }
   return quoted + "'";
-}
-
-// Backslashes are literal except before a quote, where each must be doubled.
-std::string windows_word(const std::string& word) {
-  if (!word.empty() && !has_any(word, " \t\n\v\"*?")) return word;
-  std::string quoted = "\"";
-  std::size_t backslashes = 0;
-  for (const char c : word) {
-    if (c == '"') quoted.append(backslashes + 1, '\\');
-    backslashes = c == '\\' ? backslashes + 1 : 0;
-    quoted += c;
-  }
-  quoted.append(backslashes, '\\');
-  return quoted + '"';
-}
-
-std::string join(const std::vector<std::string>& words,
-                 std::string (*quote)(const std::string&)) {
-  std::string line;
-  for (const std::string& word : words) {
-    if (!line.empty()) line += ' ';
-    line += quote(word);
-  }
-  return line;
 }
 
 }  // namespace
@@ -86,16 +81,30 @@ bool ends_with(std::string_view text, std::string_view end) {
          text.substr(text.size() - end.size()) == end;
 }
 
-std::string on_one_line(std::string_view text) {
-  std::string line(text);
-  std::replace_if(
-      line.begin(), line.end(),
-      [](unsigned char c) { return c < 0x20 || c == 0x7F; }, ' ');
+std::string printable(std::string_view text) {
+  std::string line;
+  while (!text.empty()) {
+    const std::size_t size = utf8_character_bytes(text);
+    const std::string_view bytes =
+        text.substr(0, std::max<std::size_t>(size, 1));
+    text.remove_prefix(bytes.size());
+    const unsigned code = code_point(bytes);
+    if (size == 1 && code >= '\t' && code <= '\r') {
+      line += ' ';
+    } else if (size == 0 || is_control(code)) {
+      std::array<char, 16> spelled{};
+      std::snprintf(spelled.data(), spelled.size(),
+                    size == 0 ? "<%02x>" : "<U+%04X>", code);
+      line += spelled.data();
+    } else {
+      line += bytes;
+    }
+  }
   return line;
 }
 
 std::string in_quotes(std::string_view text) {
-  return '"' + on_one_line(text) + '"';
+  return '"' + printable(text) + '"';
 }
 
 std::string format_bytes(os::Metric bytes) {
@@ -127,24 +136,11 @@ std::string format_time(std::int64_t wall_us) {
 }
 
 std::string shell_line(const std::vector<std::string>& words) {
-  return join(words, shell_word);
-}
-
-std::string windows_line(const std::vector<std::string>& words) {
-  return join(words, windows_word);
-}
-
-bool unsafe_for_batch_file(const std::vector<std::string>& words) {
-  if (words.empty()) return false;
-  // Windows drops dots and blanks from the end of a file's name.
-  std::string program = words[0].substr(0, words[0].find_last_not_of(". ") + 1);
-  for (char& c : program) {
-    c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  std::string line;
+  for (const std::string& word : words) {
+    line += (line.empty() ? "" : " ") + shell_word(word);
   }
-  if (!ends_with(program, ".bat") && !ends_with(program, ".cmd")) return false;
-  return std::any_of(words.begin(), words.end(), [](const std::string& word) {
-    return has_any(word, "\"%!^&|<>\r\n");
-  });
+  return line;
 }
 
 }  // namespace autometric::runner

@@ -1,4 +1,4 @@
-// Text for people, for shells and for Windows command lines.
+// Text for people and for shells.
 #ifndef AUTOMETRIC_RUNNER_TEXT_H
 #define AUTOMETRIC_RUNNER_TEXT_H
 
@@ -14,8 +14,9 @@ namespace autometric::runner {
 std::vector<std::string> split(std::string_view text, char separator);
 bool ends_with(std::string_view text, std::string_view end);
 
-// Control characters become blanks, so that a message stays on its line.
-std::string on_one_line(std::string_view text);
+// Users' text on one line, unable to steer a terminal: tabs and line ends
+// become blanks, and other unprintable characters are spelled as in <U+202E>.
+std::string printable(std::string_view text);
 std::string in_quotes(std::string_view text);
 
 // Three significant digits, as the package prints them in R; "-" if missing.
@@ -27,13 +28,6 @@ std::string format_time(std::int64_t wall_us);
 
 // The words as they would be typed into a POSIX shell.
 std::string shell_line(const std::vector<std::string>& words);
-
-// The line that Microsoft's C runtime splits into exactly these words.
-std::string windows_line(const std::vector<std::string>& words);
-
-// Windows hands a .bat or .cmd file to cmd.exe, which has no way to quote some
-// characters. True if it would take any of these words for syntax.
-bool unsafe_for_batch_file(const std::vector<std::string>& words);
 
 }  // namespace autometric::runner
 

@@ -47,7 +47,7 @@ Metric millicores_under(windows::CpuRate rate, Metric by_affinity) {
 
 }  // namespace
 
-TEST(figures_ticks_stay_exact_for_a_century) {
+TEST(metrics_ticks_stay_exact_for_a_century) {
   constexpr std::int64_t seconds = 100LL * 365 * 86'400;
   for (const Timebase base : {apple_silicon, timebase_of(24'000'000)}) {
     CHECK(ticks_to_ns(3, base) == 125);
@@ -58,7 +58,7 @@ TEST(figures_ticks_stay_exact_for_a_century) {
         seconds * second_ns + 100);
 }
 
-TEST(figures_macos_timebase_sees_through_rosetta) {
+TEST(metrics_macos_timebase_sees_through_rosetta) {
   const auto second_of = [](std::uint64_t ticks, Timebase reported,
                             bool translated, Metric frequency) {
     return ticks_to_ns(ticks, macos::kernel_timebase(reported, translated,
@@ -72,7 +72,7 @@ TEST(figures_macos_timebase_sees_through_rosetta) {
   CHECK(second_of(second_ns, {0, 0}, false, 0));
 }
 
-TEST(figures_macos_process) {
+TEST(metrics_macos_process) {
   Usage usage{48'000'000, 12'000'000, 240'000'000, 24'000'000, gib, 5 * gib};
   CHECK(macos::own_cpu_ns(usage, apple_silicon) == 2'500'000'000);
   CHECK(macos::reaped_cpu_ns(usage, apple_silicon) == 11 * second_ns);
@@ -86,7 +86,7 @@ TEST(figures_macos_process) {
   CHECK(macos::start_us(info) == 1'798'179'448'152'031);
 }
 
-TEST(figures_macos_memory_counts_pages_of_either_size) {
+TEST(metrics_macos_memory_counts_pages_of_either_size) {
   const Pages pages{655'360, 65'536, 131'072, 65'536, 65'536, 131'072};
   NodeReading reading;
   macos::add_memory(pages, 16'384, 32 * gib, reading);
@@ -97,7 +97,7 @@ TEST(figures_macos_memory_counts_pages_of_either_size) {
   CHECK(reading.memory_used_bytes == 3 * gib);
 }
 
-TEST(figures_macos_memory_stays_in_bounds) {
+TEST(metrics_macos_memory_stays_in_bounds) {
   NodeReading reading;
   macos::add_memory(Pages{10, 20, 1, 0, 0, 0}, 4096, gib, reading);
   CHECK(reading.memory_used_bytes == 4096);
@@ -109,7 +109,7 @@ TEST(figures_macos_memory_stays_in_bounds) {
   CHECK(!reading.memory_used_bytes && !reading.memory_available_bytes);
 }
 
-TEST(figures_macos_cpu_adds_cores_past_32_bits) {
+TEST(metrics_macos_cpu_adds_cores_past_32_bits) {
   struct Load {
     unsigned cpu_ticks[4];
   };
@@ -123,27 +123,27 @@ TEST(figures_macos_cpu_adds_cores_past_32_bits) {
   CHECK(!reading.iowait_us);
 }
 
-TEST(figures_macos_fullness_leaves_out_reserved_blocks) {
+TEST(metrics_macos_fullness_leaves_out_reserved_blocks) {
   CHECK(macos::fullness_of(Volume{1000, 400, 200}) == 7500);
   CHECK(macos::fullness_of(Volume{1ULL << 60, 0, 0}) == 10'000);
   CHECK(!macos::fullness_of(Volume{0, 0, 0}));
   CHECK(!macos::fullness_of(Volume{10, 20, 20}));
 }
 
-TEST(figures_macos_room_fits_any_record_in_an_empty_socket) {
+TEST(metrics_macos_room_fits_any_record_in_an_empty_socket) {
   CHECK(macos::leaves_room(8192, 4096, Priority::routine));
   CHECK(!macos::leaves_room(4200, 200, Priority::routine));
   CHECK(macos::leaves_room(4200, 200, Priority::essential));
   CHECK(!macos::leaves_room(2100, 200, Priority::essential));
 }
 
-TEST(figures_windows_dates_begin_in_1601) {
+TEST(metrics_windows_dates_begin_in_1601) {
   CHECK(windows::units_to_unix_us(116'444'736'000'000'000) == 0);
   CHECK(windows::units_to_unix_us(125'911'584'000'000'010) ==
         946'684'800'000'001);
 }
 
-TEST(figures_windows_parent_is_not_a_later_holder_of_its_id) {
+TEST(metrics_windows_parent_is_not_a_later_holder_of_its_id) {
   const windows::Birth child{12, 8, 1000};
   CHECK(windows::is_parent({8, 4, 999}, child));
   CHECK(windows::is_parent({8, 4, 1000}, child));
@@ -152,7 +152,7 @@ TEST(figures_windows_parent_is_not_a_later_holder_of_its_id) {
   CHECK(!windows::is_parent({0, 0, 0}, {0, 0, 0}));
 }
 
-TEST(figures_windows_cores_follow_affinity_and_caps) {
+TEST(metrics_windows_cores_follow_affinity_and_caps) {
   CHECK(windows::cores_allowed(0b1011, 0xFF, 8) == 3);
   CHECK(windows::cores_allowed(~0ULL, ~0ULL, 128) == 128);
   CHECK(windows::cores_allowed(0, 0, 128) == 128);
@@ -164,7 +164,7 @@ TEST(figures_windows_cores_follow_affinity_and_caps) {
   CHECK(millicores_under({0x4, 2500}, 8000) == 8000);
 }
 
-TEST(figures_windows_job_limits_count_only_when_flagged) {
+TEST(metrics_windows_job_limits_count_only_when_flagged) {
   Limits limits;
   windows::add_job_memory(Job{{0x2000}, 2 * gib, 6 * gib}, limits);
   CHECK(!limits.virtual_bytes && !limits.group_memory_bytes);
@@ -174,7 +174,7 @@ TEST(figures_windows_job_limits_count_only_when_flagged) {
   CHECK(limits.virtual_bytes == 2 * gib);
 }
 
-TEST(figures_windows_pipe_keeps_room_but_serves_a_waiting_reader) {
+TEST(metrics_windows_pipe_keeps_room_but_serves_a_waiting_reader) {
   using windows::worth_writing;
   CHECK(worth_writing(4096, 4096, 4096, Priority::routine));
   CHECK(worth_writing(4096, 1224, 200, Priority::routine));
@@ -185,7 +185,7 @@ TEST(figures_windows_pipe_keeps_room_but_serves_a_waiting_reader) {
   CHECK(worth_writing(4096, 0, 200, Priority::routine));
 }
 
-TEST(figures_windows_long_paths_get_their_prefix) {
+TEST(metrics_windows_long_paths_get_their_prefix) {
   const std::wstring name(300, L'a');
   CHECK(windows::unlimited_path(L"C:\\a") == L"C:\\a");
   CHECK(windows::unlimited_path(L"C:\\" + name) == L"\\\\?\\C:\\" + name);

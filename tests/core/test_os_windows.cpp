@@ -162,7 +162,7 @@ HELPER(os_windows_confined) {
   return 0;
 }
 
-TEST(os_windows_confines_follow_the_job_and_the_affinity) {
+TEST(os_windows_limits_follow_the_job_and_the_affinity) {
   check::Child child("os_windows_confined");
   CHECK(child.hear().empty());
   CHECK(child.wait() == 0);

@@ -78,7 +78,7 @@ TEST(runner_puts_nothing_beside_a_stream) {
   CHECK(paths.log == "/dev/stdout" && paths.info.empty());
 }
 
-TEST(runner_words_cross_the_tether_unchanged) {
+TEST(runner_words_cross_the_control_pipe_unchanged) {
   const Words words{"", ".", "a\nb\r", "\xff\x01"};
   CHECK(decode_words(encode_words(words)) == words);
   CHECK(decode_words("6869\r\n.\r\n") == Words{"hi"});

@@ -46,8 +46,8 @@ double info_number(const check::Scratch& scratch, const std::string& key) {
 }
 
 bool is_alive(os::Process& process) {
-  os::ProcessInfo lineage;
-  return process.read(lineage) == os::ProcessState::alive;
+  os::ProcessInfo info;
+  return process.read(info) == os::ProcessState::alive;
 }
 
 }  // namespace
@@ -140,11 +140,11 @@ TEST(runner_hands_over_arguments_untouched) {
             "\"name\": \"a \\\"b\\\\\\\" *%x% \xc3\xa9\\\\\","));
 }
 
-TEST(runner_ends_the_tree_when_its_tether_is_cut) {
+TEST(runner_ends_the_tree_when_its_control_pipe_closes) {
   const check::Scratch scratch;
   Words words = running("runner_parent", scratch);
   words.insert(words.begin(), scratch.path("reply"));
-  check::Child child(runner_path(), {"--tethered"});
+  check::Child child(runner_path(), {"--controlled"});
   std::string lines = runner::encode_words(words);
   lines.pop_back();
   child.tell(lines);

@@ -1,4 +1,5 @@
 #include "check.h"
+#include "os/windows/command_line.h"
 #include "runner/json.h"
 #include "runner/report.h"
 #include "runner/text.h"
@@ -27,7 +28,7 @@ Report report_of(os::Metric signal, os::Metric oom_kills) {
   report.run = "k3v9x0q2ma";
   report.name = "fit";
   report.wall_ns = 2'000'000'000;
-  report.add_figures(ending, status, 4'000'000'000);
+  report.add_metrics(ending, status, 4'000'000'000);
   return report;
 }
 
@@ -46,6 +47,13 @@ TEST(runner_quotes_words_for_windows) {
   CHECK(windows_line({R"(my dir\)"}) == R"("my dir\\")");
 }
 
+TEST(runner_keeps_controls_from_the_terminal) {
+  const std::string right_to_left{'\xE2', '\x80', '\xAE'};
+  CHECK(printable("a" + right_to_left + "b\n\x1B[m") ==
+        "a<U+202E>b <U+001B>[m");
+  CHECK(printable("\xC2\x9B \x9B \xC3\xA9") == "<U+009B> <9b> \xC3\xA9");
+}
+
 TEST(runner_keeps_syntax_from_batch_files) {
   CHECK(unsafe_for_batch_file({"job.BAT", "a&b"}));
   CHECK(unsafe_for_batch_file({"job.cmd. ", "%PATH%"}));
@@ -53,7 +61,7 @@ TEST(runner_keeps_syntax_from_batch_files) {
   CHECK(!unsafe_for_batch_file({"job.exe", "a&b"}));
 }
 
-TEST(runner_formats_figures_for_people) {
+TEST(runner_formats_numbers_for_people) {
   CHECK(format_bytes(0) == "0 B");
   CHECK(format_bytes(999'400) == "999 kB");
   CHECK(format_bytes(999'600) == "1 MB");

@@ -108,6 +108,38 @@ test_that("the command survives a log that fails", {
   expect_identical(limited[1:2], list(status = 4L, stdout = "ran\n"))
 })
 
+test_that("a folder that cannot be made is named once, with the real reason", {
+  local_shell()
+  writeLines("a file, not a folder", "plain")
+  result <- run_cli("run", "-q", "-p", "plain/deep/er/", "true")
+  expect_identical(result$stderr, paste0(
+    "autometric: nothing is logged: cannot create the folder ",
+    "\"plain/deep\": Not a directory\n"
+  ))
+})
+
+test_that("an exit status means the same to the runner as to log_diagnose()", {
+  local_shell()
+  for (code in c(1L, 128L, 130L, 139L, 159L, 160L)) {
+    said <- run_cli("run", "sh", "-c", paste("exit", code))$stderr
+    signal <- regmatches(said, regexec("stands for signal ([0-9]+)", said))
+    expect_identical(
+      as.integer(signal[[1L]][2L]), exit_status_meaning(code)$signal
+    )
+  }
+})
+
+test_that("text that would reorder a line is spelled out", {
+  local_shell()
+  skip_if_not(l10n_info()$`UTF-8`)
+  name <- intToUtf8(c(97L, 0x202E, 0x2066, 0x9B, 0xFEFF, 233L))
+  for (args in list(c("-n", name, "true"), name, paste0("--", name))) {
+    said <- run_cli("run", args)$stderr
+    expect_match(said, printable(name), fixed = TRUE)
+    expect_false(grepl(intToUtf8(0x202E), said, fixed = TRUE))
+  }
+})
+
 test_that("baselines are phases around a command that waits for them", {
   local_shell()
   run_cli(

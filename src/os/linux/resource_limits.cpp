@@ -12,6 +12,7 @@
 #include "os/linux/cgroup.h"
 #include "os/linux/files.h"
 #include "os/process_identity.h"
+#include "os/self.h"
 
 namespace autometric::os {
 namespace {
@@ -102,6 +103,8 @@ struct TightestLimit {
 struct Findings {
   Pid pid = 0;
   std::string root;
+  std::int64_t found_ns = 0;
+  std::string groups;
   std::optional<CgroupMount> mount;
   Path group{""};
   TightestLimit max;
@@ -149,11 +152,18 @@ struct Findings {
     if (new_high.is_reliable) high = new_high;
   }
 
+  // As for the command that the runner has just started.
+  bool is_recent_for(Pid other, const std::string& at_root) const {
+    constexpr std::int64_t recent_ns = 100'000'000;
+    return pid != 0 && at_root == root && steady_ns() - found_ns < recent_ns &&
+           read_text(Path(root) << "/proc/" << other << "/cgroup") == groups;
+  }
+
   void find(Pid of_pid, const std::string& at_root) {
     pid = of_pid;
     root = at_root;
-    const std::string groups =
-        read_text(Path(root) << "/proc/" << pid << "/cgroup");
+    found_ns = steady_ns();
+    groups = read_text(Path(root) << "/proc/" << pid << "/cgroup");
     const std::string mounts = read_text(Path(root) << "/proc/self/mountinfo");
     mount = find_mount("memory", groups, mounts);
     if (mount) {
@@ -233,7 +243,8 @@ ResourceLimits::ResourceLimits(Pid pid, const std::string& root)
   Findings& found = state_->found;
   Findings& own = own_findings();
   const bool is_self = pid == getpid();
-  if (is_self && own.pid != 0 && own.pid != pid && own.root == root) {
+  const bool is_fork = own.pid != 0 && own.pid != pid && own.root == root;
+  if (is_self ? is_fork : own.is_recent_for(pid, root)) {
     found = own;
     found.pid = pid;
   } else {

@@ -1,4 +1,4 @@
-// From the structures of macOS to our figures. These functions make no system
+// From the structures of macOS to our metrics. These functions make no system
 // call and name no system type, so every system can test them.
 #ifndef AUTOMETRIC_OS_MACOS_METRICS_H
 #define AUTOMETRIC_OS_MACOS_METRICS_H

@@ -83,10 +83,8 @@ bool bind_to(Function*& function, void* library, const char* name) {
 bool load(Nvml& nvml) {
   void* const library = load_library();
   if (library == nullptr) return false;
-  if (!bind_to(nvml.clients, library,
-               "nvmlDeviceGetComputeRunningProcesses_v3")) {
-    bind_to(nvml.clients, library, "nvmlDeviceGetComputeRunningProcesses_v2");
-  }
+  // Drivers 535.43 to 535.86 fill the list of _v3 with a larger structure.
+  bind_to(nvml.clients, library, "nvmlDeviceGetComputeRunningProcesses_v2");
   return bind_to(nvml.init, library, "nvmlInit_v2") &&
          bind_to(nvml.shutdown, library, "nvmlShutdown") &&
          bind_to(nvml.driver, library, "nvmlSystemGetDriverVersion") &&

@@ -26,9 +26,9 @@ struct Birth {
 
 // A process keeps its creator's id for life, and ids are soon used again. A
 // true parent is no younger than its child.
-inline bool is_parent(const Birth& elder, const Birth& child) {
-  return child.creator == elder.pid && child.pid != elder.pid &&
-         elder.time <= child.time;
+inline bool is_parent(const Birth& ancestor, const Birth& child) {
+  return child.creator == ancestor.pid && child.pid != ancestor.pid &&
+         ancestor.time <= child.time;
 }
 
 // A mask covers one group of at most 64 processors. A process that may use all
@@ -77,7 +77,7 @@ void add_job_memory(const Job& job, Limits& limits) {
 }
 
 // Whether to try a write, from a pipe's size and its WriteQuotaAvailable. That
-// figure also falls by the size of a read that is waiting, so next to nothing
+// value also falls by the size of a read that is waiting, so next to nothing
 // means either a full pipe or an eager reader, and only trying tells which. For
 // the same reason the share left to the job is under a half: a reader's buffer
 // is often half the pipe.

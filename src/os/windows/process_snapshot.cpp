@@ -42,12 +42,12 @@ windows::Birth birth_of(const Entry& entry) {
 }
 
 // Holds the list, and the lock on it, while it lives.
-class Census {
+class ProcessSnapshot {
  public:
-  Census() { AcquireSRWLockExclusive(&lock_); }
-  ~Census() { ReleaseSRWLockExclusive(&lock_); }
-  Census(const Census&) = delete;
-  Census& operator=(const Census&) = delete;
+  ProcessSnapshot() { AcquireSRWLockExclusive(&lock_); }
+  ~ProcessSnapshot() { ReleaseSRWLockExclusive(&lock_); }
+  ProcessSnapshot(const ProcessSnapshot&) = delete;
+  ProcessSnapshot& operator=(const ProcessSnapshot&) = delete;
 
   // Makes a new list unless the last was made after `since_ns`.
   void update(std::int64_t since_ns) {
@@ -104,9 +104,9 @@ class Census {
 void windows::add_snapshot_detail(Pid pid, std::int64_t since_ns,
                                   Detail& detail) {
   constexpr std::int64_t oldest_ns = 250'000'000;
-  Census census;
-  census.update(std::max(since_ns, steady_ns() - oldest_ns));
-  const Entry* entry = census.find(pid);
+  ProcessSnapshot snapshot;
+  snapshot.update(std::max(since_ns, steady_ns() - oldest_ns));
+  const Entry* entry = snapshot.find(pid);
   if (entry == nullptr || entry->threads == 0) return;
   detail.threads = entry->threads;
   detail.major_faults = entry->hard_faults;
@@ -122,21 +122,22 @@ bool ChildFinder::self_may_have_children() { return true; }
 // A list from this same tick will do.
 bool ChildFinder::begin() {
   constexpr std::int64_t oldest_ns = 1'000'000;
-  Census().update(steady_ns() - oldest_ns);
+  ProcessSnapshot().update(steady_ns() - oldest_ns);
   return true;
 }
 
 // A process without threads has exited.
 std::size_t ChildFinder::children(Pid parent, Pid* found,
                                   std::size_t capacity) {
-  const Census census;
-  const Entry* elder = census.find(parent);
-  if (elder == nullptr) return 0;
+  const ProcessSnapshot snapshot;
+  const Entry* ancestor = snapshot.find(parent);
+  if (ancestor == nullptr) return 0;
   std::size_t count = 0;
-  for (const Entry* entry = census.first();
-       entry != nullptr && count < capacity; entry = Census::next(entry)) {
+  for (const Entry* entry = snapshot.first();
+       entry != nullptr && count < capacity;
+       entry = ProcessSnapshot::next(entry)) {
     if (entry->threads > 0 &&
-        windows::is_parent(birth_of(*elder), birth_of(*entry))) {
+        windows::is_parent(birth_of(*ancestor), birth_of(*entry))) {
       found[count++] = static_cast<Pid>(entry->pid);
     }
   }

@@ -74,7 +74,17 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device,
   return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device,
+// As in drivers 535.43 to 535.86, the entries have another size.
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device,
+                                                     unsigned* count,
+                                                     nvmlProcessInfo_t* infos) {
+  (void)device;
+  memset(infos, 0x11, 2 * sizeof *infos);
+  *count = 2;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device,
                                                   unsigned* count,
                                                   nvmlProcessInfo_t* infos) {
   if (*count < 2) return NVML_ERROR_INSUFFICIENT_SIZE;

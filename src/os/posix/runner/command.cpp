@@ -1,4 +1,4 @@
-#include "runner/command.h"
+#include "os/runner/command.h"
 
 #ifdef AUTOMETRIC_POSIX
 
@@ -17,7 +17,7 @@
 #include <map>
 
 #include "os/process.h"
-#include "runner/host.h"
+#include "os/runner/host.h"
 
 namespace autometric::runner {
 namespace {
@@ -76,10 +76,10 @@ std::vector<pid_t> own_children() {
 }
 
 bool is_running(os::Process& process) {
-  os::ProcessInfo lineage;
-  const os::ProcessState life = process.read(lineage);
-  return life == os::ProcessState::alive ||
-         life == os::ProcessState::unreadable;
+  os::ProcessInfo info;
+  const os::ProcessState state = process.read(info);
+  return state == os::ProcessState::alive ||
+         state == os::ProcessState::unreadable;
 }
 
 std::int64_t to_ns(const timeval& time) {
@@ -96,7 +96,8 @@ int status_for(int error) {
 // back errno if exec fails.
 [[noreturn]] void await_and_exec(char** arguments,
                                  const StandardHandles& handles,
-                                 const File& gate, const File& complaint) {
+                                 const OwnedFile& gate,
+                                 const OwnedFile& exec_error) {
   restore_signals();
   for (std::size_t i = 0; i < handles.size(); ++i) {
     if (handles[i] == os::no_handle) continue;
@@ -106,7 +107,7 @@ int status_for(int error) {
   if (read_some(gate.handle(), &go, 1) == 0) _exit(status_runner_failed);
   execvp(arguments[0], arguments);
   const int error = errno;
-  write_all(complaint.handle(),
+  write_all(exec_error.handle(),
             {reinterpret_cast<const char*>(&error), sizeof error});
   _exit(status_for(error));
 }
@@ -115,26 +116,27 @@ int status_for(int error) {
 
 struct Command::State {
   pid_t pid = 0;
-  File gate;
-  File complaint;
+  OwnedFile gate;
+  OwnedFile exec_error;
   std::string failure;
   bool ended = false;
-  Ending ending;
+  CommandResult result;
 
   // Children from before the runner's own exec, such as the `tee` of
   // `> >(tee file)`. They are not the command's.
-  std::vector<pid_t> strangers;
+  std::vector<pid_t> inherited_children;
 
   // Descendants once seen, which macOS loses track of when their parent exits.
-  std::map<pid_t, os::Process> members;
+  std::map<pid_t, os::Process> descendants;
 
   int spawn(Words words, const StandardHandles& handles);
   void add(const rusage& usage);
   void reap(pid_t child);
-  void find_members();
+  void find_descendants();
 
-  bool is_stranger(pid_t child) const {
-    return std::count(strangers.begin(), strangers.end(), child) > 0;
+  bool is_inherited(pid_t child) const {
+    return std::count(inherited_children.begin(), inherited_children.end(),
+                      child) > 0;
   }
 };
 
@@ -142,10 +144,10 @@ int Command::State::spawn(Words words, const StandardHandles& handles) {
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
-  File gate_reader;
-  File complaint_writer;
+  OwnedFile gate_reader;
+  OwnedFile exec_error_writer;
   if (const int error = open_pipe(gate_reader, gate)) return error;
-  if (const int error = open_pipe(complaint, complaint_writer)) return error;
+  if (const int error = open_pipe(exec_error, exec_error_writer)) return error;
 
   // No handler of the runner's may run in the child.
   sigset_t all;
@@ -156,7 +158,7 @@ int Command::State::spawn(Words words, const StandardHandles& handles) {
   const int error = errno;
   if (child == 0) {
     gate.close();
-    await_and_exec(arguments.data(), handles, gate_reader, complaint_writer);
+    await_and_exec(arguments.data(), handles, gate_reader, exec_error_writer);
   }
   sigprocmask(SIG_SETMASK, &before, nullptr);
   if (child < 0) return error;
@@ -165,41 +167,43 @@ int Command::State::spawn(Words words, const StandardHandles& handles) {
 }
 
 // Each child's ru_maxrss starts from the runner's small size at the fork. The
-// runner's own figures, and RUSAGE_CHILDREN, would carry its caller's.
+// runner's own metrics, and RUSAGE_CHILDREN, would carry its caller's.
 void Command::State::add(const rusage& usage) {
-  ending.tree_cpu_ns = ending.tree_cpu_ns.value_or(0) + to_ns(usage.ru_utime) +
+  result.tree_cpu_ns = result.tree_cpu_ns.value_or(0) + to_ns(usage.ru_utime) +
                        to_ns(usage.ru_stime);
-  ending.peak_bytes =
-      std::max(ending.peak_bytes.value_or(0), usage.ru_maxrss * maxrss_unit);
+  result.peak_bytes =
+      std::max(result.peak_bytes.value_or(0), usage.ru_maxrss * maxrss_unit);
 }
 
 void Command::State::reap(pid_t child) {
   rusage usage{};
   if (wait4(child, nullptr, WNOHANG, &usage) != child) return;
-  if (!is_stranger(child)) add(usage);
-  strangers.erase(std::remove(strangers.begin(), strangers.end(), child),
-                  strangers.end());
+  if (!is_inherited(child)) add(usage);
+  inherited_children.erase(
+      std::remove(inherited_children.begin(), inherited_children.end(), child),
+      inherited_children.end());
 }
 
-void Command::State::find_members() {
+void Command::State::find_descendants() {
   os::ChildFinder finder;
   finder.begin();
   std::vector<pid_t> parents{getpid()};
-  for (auto member = members.begin(); member != members.end();) {
-    if (is_running(member->second)) {
-      parents.push_back((member++)->first);
+  for (auto descendant = descendants.begin();
+       descendant != descendants.end();) {
+    if (is_running(descendant->second)) {
+      parents.push_back((descendant++)->first);
     } else {
-      member = members.erase(member);
+      descendant = descendants.erase(descendant);
     }
   }
   for (std::size_t i = 0; i < parents.size(); ++i) {
     for (const pid_t child : children_of(finder, parents[i])) {
-      if (is_stranger(child) || members.count(child) > 0) continue;
-      if (members[child].open(child, os::Keep::nothing) ==
+      if (is_inherited(child) || descendants.count(child) > 0) continue;
+      if (descendants[child].open(child, os::Keep::nothing) ==
           os::ProcessState::alive) {
         parents.push_back(child);
       } else {
-        members.erase(child);
+        descendants.erase(child);
       }
     }
   }
@@ -207,12 +211,10 @@ void Command::State::find_members() {
 
 Command::Command(const Words& words, const StandardHandles& handles)
     : state_(std::make_unique<State>()) {
-  state_->ending.how = "command";
-  state_->strangers = own_children();
-  adopt_orphans();
+  state_->inherited_children = own_children();
   if (const int error = state_->spawn(words, handles)) {
     state_->failure = describe_error(error);
-    state_->ending.exit_code = status_not_executable;
+    state_->result.exit_code = status_not_executable;
     state_->ended = true;
   }
 }
@@ -227,14 +229,15 @@ os::Pid Command::pid() const { return state_->pid; }
 
 void Command::release() {
   if (state_->ended) return;
+  adopt_orphans();
   write_all(state_->gate.handle(), "g");
   state_->gate.close();
   int error = 0;
-  if (read_some(state_->complaint.handle(), reinterpret_cast<char*>(&error),
+  if (read_some(state_->exec_error.handle(), reinterpret_cast<char*>(&error),
                 sizeof error) == sizeof error) {
     state_->failure = describe_error(error);
   }
-  state_->complaint.close();
+  state_->exec_error.close();
 }
 
 const std::string& Command::failure() const { return state_->failure; }
@@ -251,10 +254,10 @@ void Command::collect() {
     state.ended = true;
     state.add(usage);
     if (WIFSIGNALED(status)) {
-      state.ending.signal = WTERMSIG(status);
-      state.ending.exit_code = status_signal_base + WTERMSIG(status);
+      state.result.signal = WTERMSIG(status);
+      state.result.exit_code = status_signal_base + WTERMSIG(status);
     } else {
-      state.ending.exit_code = WEXITSTATUS(status);
+      state.result.exit_code = WEXITSTATUS(status);
     }
   }
   if (!state.ended) return;
@@ -266,9 +269,9 @@ void Command::collect() {
 
 bool Command::ended() const { return state_->ended; }
 
-bool Command::tree_lives() {
-  state_->find_members();
-  return !state_->ended || !state_->members.empty();
+bool Command::tree_is_running() {
+  state_->find_descendants();
+  return !state_->ended || !state_->descendants.empty();
 }
 
 void Command::forward(const Signal& signal) {
@@ -278,22 +281,22 @@ void Command::forward(const Signal& signal) {
     if (!has_it && signal.sender != target) kill(target, signal.number);
   };
   if (state.ended) return;
-  if (signal.request == Request::terminate) state.find_members();
+  if (signal.request == Request::terminate) state.find_descendants();
   send(state.pid);
 }
 
 void Command::end_tree(bool force) {
   State& state = *state_;
-  state.find_members();
+  state.find_descendants();
   const int signal = force ? SIGKILL : SIGTERM;
   // The command goes first, or it might see a child die and exit as if done.
   if (!state.ended) kill(state.pid, signal);
-  for (const auto& [pid, process] : state.members) {
+  for (const auto& [pid, process] : state.descendants) {
     if (pid != state.pid) kill(pid, signal);
   }
 }
 
-Ending Command::ending() const { return state_->ending; }
+CommandResult Command::result() const { return state_->result; }
 
 }  // namespace autometric::runner
 

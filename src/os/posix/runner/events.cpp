@@ -1,4 +1,4 @@
-#include "runner/events.h"
+#include "os/runner/events.h"
 
 #ifdef AUTOMETRIC_POSIX
 
@@ -12,8 +12,8 @@
 #include <csignal>
 #include <stdexcept>
 
+#include "os/runner/host.h"
 #include "os/self.h"
-#include "runner/host.h"
 
 namespace autometric::runner {
 namespace {
@@ -60,7 +60,7 @@ bool is_from_terminal(const Notice& notice) {
 // could have been pressed.
 bool is_from_terminal(const Notice& notice) {
   if (notice.number != SIGINT && notice.number != SIGQUIT) return false;
-  File terminal;
+  OwnedFile terminal;
   return terminal.open_to_read("/dev/tty") == 0 &&
          tcgetpgrp(static_cast<int>(terminal.handle())) == getpgrp();
 }

@@ -1,4 +1,4 @@
-#include "runner/host.h"
+#include "os/runner/host.h"
 
 #ifdef AUTOMETRIC_POSIX
 
@@ -8,41 +8,45 @@
 #include <pwd.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+#ifdef AUTOMETRIC_MACOS
+#include <libproc.h>
+#endif
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 
 #include "os/self.h"
-#include "runner/text.h"
 
 namespace autometric::runner {
 namespace {
 
 int error_unless(bool succeeded) { return succeeded ? 0 : errno; }
 
-int open_into(File& file, const std::string& path, int flags) {
+int open_into(OwnedFile& file, const std::string& path, int flags) {
   const int descriptor = open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, 0666);
   if (descriptor < 0) return errno;
-  file = File(descriptor);
+  file = OwnedFile(descriptor);
   return 0;
 }
 
 // The value in a line such as "Model: \t NVIDIA H100".
 std::string field_of(const std::string& text, const std::string& key) {
-  for (const std::string& line : split(text, '\n')) {
-    if (line.compare(0, key.size(), key) != 0) continue;
-    const std::size_t start = line.find_first_not_of(" \t", key.size());
-    if (start != std::string::npos) return line.substr(start);
-  }
-  return "";
+  std::size_t start = text.find(key);
+  if (start == std::string::npos) return "";
+  start =
+      std::min(text.size(), text.find_first_not_of(" \t", start + key.size()));
+  return text.substr(start, text.find('\n', start) - start);
 }
 
 std::string read_start(const std::string& path) {
-  File file;
+  OwnedFile file;
   if (file.open_to_read(path) != 0) return "";
   std::array<char, 1024> buffer{};
   const std::size_t size =
@@ -52,32 +56,29 @@ std::string read_start(const std::string& path) {
 
 }  // namespace
 
-int File::create(const std::string& path) {
+int OwnedFile::create(const std::string& path) {
   return open_into(*this, path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND);
 }
 
-int File::open_to_read(const std::string& path) {
+int OwnedFile::open_to_read(const std::string& path) {
   return open_into(*this, path, O_RDONLY);
 }
 
-int File::open_to_discard() { return open_into(*this, "/dev/null", O_WRONLY); }
-
-int File::replace_content(std::string_view bytes) {
-  if (ftruncate(static_cast<int>(handle_), 0) != 0) return errno;
-  return write_all(handle_, bytes);
+int OwnedFile::open_to_discard() {
+  return open_into(*this, "/dev/null", O_WRONLY);
 }
 
-void File::close() {
+void OwnedFile::close() {
   if (is_open()) ::close(static_cast<int>(handle_));
   handle_ = os::no_handle;
 }
 
-int open_pipe(File& reader, File& writer) {
+int open_pipe(OwnedFile& reader, OwnedFile& writer) {
   std::array<int, 2> ends{};
   if (pipe(ends.data()) != 0) return errno;
   for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
-  reader = File(ends[0]);
-  writer = File(ends[1]);
+  reader = OwnedFile(ends[0]);
+  writer = OwnedFile(ends[1]);
   return 0;
 }
 
@@ -124,6 +125,47 @@ PathKind path_kind(const std::string& path) {
   return S_ISREG(facts.st_mode) ? PathKind::file : PathKind::other;
 }
 
+// Cutting the file to nothing first would make ext4 flush it on closing.
+int replace_content(const std::string& path, std::string_view bytes) {
+  OwnedFile file;
+  if (const int error = open_into(file, path, O_WRONLY)) return error;
+  if (const int error = write_all(file.handle(), bytes)) return error;
+  return error_unless(ftruncate(static_cast<int>(file.handle()),
+                                static_cast<off_t>(bytes.size())) == 0);
+}
+
+// A thread would not do: a process cannot exit while one waits for a server.
+int replace_content_by(const std::string& path, std::string_view bytes,
+                       std::int64_t deadline_ns) {
+  OwnedFile reader;
+  OwnedFile writer;
+  if (const int error = open_pipe(reader, writer)) return error;
+  const pid_t helper = fork();
+  if (helper < 0) return errno;
+  if (helper == 0) {
+    close_all_but({writer.handle()});
+    _exit(replace_content(path, bytes));
+  }
+  writer.close();
+  pollfd exited{static_cast<int>(reader.handle()), POLLIN, 0};
+  while (poll(&exited, 1, 10) <= 0) {
+    if (os::steady_ns() >= deadline_ns) return ETIMEDOUT;
+  }
+  int status = 0;
+  waitpid(helper, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+}
+
+// A descriptor left open could keep some reader of the caller's waiting.
+void close_all_but(std::initializer_list<os::Handle> kept) {
+  const long limit = std::clamp(sysconf(_SC_OPEN_MAX), 256L, 4096L);
+  for (int descriptor = 0; descriptor < limit; ++descriptor) {
+    if (std::find(kept.begin(), kept.end(), descriptor) == kept.end()) {
+      close(descriptor);
+    }
+  }
+}
+
 int make_folder(const std::string& path) {
   return error_unless(mkdir(path.c_str(), 0777) == 0);
 }
@@ -143,6 +185,34 @@ std::vector<std::string> start_up(int count, char** arguments) {
 std::string working_folder() {
   std::array<char, 4096> path{};
   return getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
+}
+
+std::string absolute_path(const std::string& path) {
+  return path.rfind('/', 0) == 0 ? path : working_folder() + "/" + path;
+}
+
+std::string own_executable() {
+  std::array<char, 4096> path{};
+#ifdef AUTOMETRIC_MACOS
+  const bool is_known = proc_pidpath(getpid(), path.data(), path.size()) > 0;
+#else
+  const bool is_known =
+      readlink("/proc/self/exe", path.data(), path.size() - 1) > 0;
+#endif
+  return is_known ? path.data() : "";
+}
+
+void set_variable(const char* name, const std::string& value) {
+  setenv(name, value.c_str(), 1);
+}
+
+int become_script(const std::string& path, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {"sh", path});
+  std::vector<char*> pointers;
+  for (std::string& argument : arguments) pointers.push_back(argument.data());
+  pointers.push_back(nullptr);
+  execv("/bin/sh", pointers.data());
+  return errno;
 }
 
 std::string temporary_folder() {
@@ -203,7 +273,7 @@ std::vector<os::GpuModel> listed_gpus(const std::string& root) {
     gpu.name = field_of(read_start(folder + bus + "/information"), "Model:");
     gpu.bus_id = bus;
     gpu.driver_version =
-        split(read_start(root + "/sys/module/nvidia/version"), '\n')[0];
+        field_of(read_start(root + "/sys/module/nvidia/version"), "");
   }
   closedir(listing);
   std::sort(gpus.begin(), gpus.end(),

@@ -6,23 +6,23 @@
 
 #include <algorithm>
 
-#include "runner/command.h"
-#include "runner/host.h"
-#include "runner/text.h"
+#include "os/runner/command.h"
+#include "os/runner/host.h"
+#include "os/windows/command_line.h"
 
 namespace autometric::runner {
 namespace {
 
-HANDLE native(const File& file) {
+HANDLE native(const OwnedFile& file) {
   return file.is_open() ? reinterpret_cast<HANDLE>(file.handle()) : nullptr;
 }
 
-File owned(HANDLE handle) {
-  return handle != nullptr ? File(reinterpret_cast<os::Handle>(handle))
-                           : File();
+OwnedFile owned(HANDLE handle) {
+  return handle != nullptr ? OwnedFile(reinterpret_cast<os::Handle>(handle))
+                           : OwnedFile();
 }
 
-File inheritable_copy(os::Handle handle, Standard otherwise) {
+OwnedFile inheritable_copy(os::Handle handle, Standard otherwise) {
   if (handle == os::no_handle) handle = standard_handle(otherwise);
   HANDLE copy = nullptr;
   // INVALID_HANDLE_VALUE would be taken for the current process.
@@ -34,8 +34,8 @@ File inheritable_copy(os::Handle handle, Standard otherwise) {
 }
 
 // Programs that insist on leaving the job may, or they would fail to start.
-File create_job() {
-  File job = owned(CreateJobObjectW(nullptr, nullptr));
+OwnedFile create_job() {
+  OwnedFile job = owned(CreateJobObjectW(nullptr, nullptr));
   JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
   limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_BREAKAWAY_OK;
   SetInformationJobObject(native(job), JobObjectExtendedLimitInformation,
@@ -43,7 +43,7 @@ File create_job() {
   return job;
 }
 
-JOBOBJECT_BASIC_ACCOUNTING_INFORMATION accounts_of(const File& job) {
+JOBOBJECT_BASIC_ACCOUNTING_INFORMATION accounts_of(const OwnedFile& job) {
   JOBOBJECT_BASIC_ACCOUNTING_INFORMATION accounts{};
   if (job.is_open()) {
     QueryInformationJobObject(native(job), JobObjectBasicAccountingInformation,
@@ -60,28 +60,28 @@ void CALLBACK on_process_exit(void* /*context*/, BOOLEAN /*timed_out*/) {
 
 struct Command::State {
   os::Pid pid = 0;
-  File process;
-  File thread;
-  File job;  // Not open if the process could not be put in one.
+  OwnedFile process;
+  OwnedFile thread;
+  OwnedFile job;  // Not open if the process could not be put in one.
   HANDLE exit_watch = nullptr;
   std::string failure;
   bool ended = false;
-  Ending ending;
+  CommandResult result;
   os::Metric signal_sent;
 
   void spawn(const Words& words, const StandardHandles& handles);
 
   void fail(std::string reason, int status) {
     failure = std::move(reason);
-    ending.exit_code = status;
+    result.exit_code = status;
     ended = true;
   }
 };
 
 void Command::State::spawn(const Words& words, const StandardHandles& handles) {
-  const File in = inheritable_copy(handles[0], Standard::in);
-  const File out = inheritable_copy(handles[1], Standard::out);
-  const File err = inheritable_copy(handles[2], Standard::err);
+  const OwnedFile in = inheritable_copy(handles[0], Standard::in);
+  const OwnedFile out = inheritable_copy(handles[1], Standard::out);
+  const OwnedFile err = inheritable_copy(handles[2], Standard::err);
   STARTUPINFOW startup{};
   startup.cb = sizeof startup;
   startup.dwFlags = STARTF_USESTDHANDLES;
@@ -117,7 +117,6 @@ void Command::State::spawn(const Words& words, const StandardHandles& handles) {
 
 Command::Command(const Words& words, const StandardHandles& handles)
     : state_(std::make_unique<State>()) {
-  state_->ending.how = "command";
   if (unsafe_for_batch_file(words)) {
     state_->fail("a batch file cannot be given any of \" % ! ^ & | < >",
                  status_not_executable);
@@ -151,15 +150,15 @@ void Command::collect() {
   GetExitCodeProcess(native(state.process), &code);
   // Codes such as 0xC0000005 come out negative, as cmd.exe shows them.
   const auto exit_code = static_cast<std::int32_t>(code);
-  state.ending.exit_code = exit_code;
+  state.result.exit_code = exit_code;
   if (state.signal_sent == std::int64_t{exit_code} - status_signal_base) {
-    state.ending.signal = state.signal_sent;
+    state.result.signal = state.signal_sent;
   }
 }
 
 bool Command::ended() const { return state_->ended; }
 
-bool Command::tree_lives() {
+bool Command::tree_is_running() {
   return !state_->ended || accounts_of(state_->job).ActiveProcesses > 0;
 }
 
@@ -182,21 +181,21 @@ void Command::end_tree(bool force) {
 }
 
 // The job's own peak counts committed memory, which is not resident memory.
-Ending Command::ending() const {
-  Ending ending = state_->ending;
-  if (state_->pid == 0) return ending;
+CommandResult Command::result() const {
+  CommandResult result = state_->result;
+  if (state_->pid == 0) return result;
   const JOBOBJECT_BASIC_ACCOUNTING_INFORMATION job = accounts_of(state_->job);
   const auto own = os::windows::times_of(native(state_->process));
-  ending.tree_cpu_ns = std::max<std::int64_t>(
+  result.tree_cpu_ns = std::max<std::int64_t>(
       100 * (job.TotalUserTime.QuadPart + job.TotalKernelTime.QuadPart),
       own ? own->cpu_ns : 0);
   PROCESS_MEMORY_COUNTERS memory{};
   if (GetProcessMemoryInfo(native(state_->process), &memory, sizeof memory) !=
           0 &&
       memory.PeakWorkingSetSize > 0) {
-    ending.peak_bytes = static_cast<std::int64_t>(memory.PeakWorkingSetSize);
+    result.peak_bytes = static_cast<std::int64_t>(memory.PeakWorkingSetSize);
   }
-  return ending;
+  return result;
 }
 
 }  // namespace autometric::runner

@@ -9,14 +9,14 @@
 #include <csignal>
 #include <stdexcept>
 
+#include "os/runner/events.h"
+#include "os/runner/host.h"
 #include "os/self.h"
-#include "runner/events.h"
-#include "runner/host.h"
 
 namespace autometric::runner {
 namespace {
 
-HANDLE bell = nullptr;
+HANDLE wake_event = nullptr;
 std::atomic<bool> key_pressed{false};
 std::atomic<bool> console_closed{false};
 
@@ -40,8 +40,8 @@ DWORD timeout_ms(std::int64_t deadline_ns) {
 }  // namespace
 
 void listen_for_events() {
-  bell = CreateEventW(nullptr, FALSE, FALSE, nullptr);
-  if (bell == nullptr) {
+  wake_event = CreateEventW(nullptr, FALSE, FALSE, nullptr);
+  if (wake_event == nullptr) {
     throw std::runtime_error(describe_error(static_cast<int>(GetLastError())));
   }
   SetConsoleCtrlHandler(on_console_event, TRUE);
@@ -51,7 +51,7 @@ void listen_for_events() {
 void restore_signals() {}
 
 std::vector<Signal> wait_for_event(std::int64_t deadline_ns) {
-  WaitForSingleObject(bell, timeout_ms(deadline_ns));
+  WaitForSingleObject(wake_event, timeout_ms(deadline_ns));
   std::vector<Signal> signals;
   if (key_pressed.exchange(false)) {
     signals.push_back({SIGINT, Request::interrupt, 0, true});
@@ -62,7 +62,7 @@ std::vector<Signal> wait_for_event(std::int64_t deadline_ns) {
   return signals;
 }
 
-void wake_runner() { SetEvent(bell); }
+void wake_runner() { SetEvent(wake_event); }
 
 void die_of(int /*signal*/) {}
 

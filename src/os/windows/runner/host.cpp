@@ -10,8 +10,8 @@
 #include <array>
 
 #include "os/output.h"
+#include "os/runner/host.h"
 #include "os/self.h"
-#include "runner/host.h"
 
 namespace autometric::runner {
 namespace {
@@ -25,13 +25,14 @@ int error_unless(BOOL succeeded) {
   return succeeded != 0 ? 0 : static_cast<int>(GetLastError());
 }
 
-int open_into(File& file, const std::string& path, DWORD access, DWORD how) {
+int open_into(OwnedFile& file, const std::string& path, DWORD access,
+              DWORD how) {
   HANDLE handle =
       CreateFileW(widen(path).c_str(), access,
                   FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
                   nullptr, how, FILE_ATTRIBUTE_NORMAL, nullptr);
   if (handle == INVALID_HANDLE_VALUE) return error_unless(FALSE);
-  file = File(reinterpret_cast<os::Handle>(handle));
+  file = OwnedFile(reinterpret_cast<os::Handle>(handle));
   return 0;
 }
 
@@ -46,39 +47,32 @@ std::string path_from(Getter get) {
 
 }  // namespace
 
-int File::create(const std::string& path) {
+int OwnedFile::create(const std::string& path) {
   return open_into(*this, path, GENERIC_WRITE, CREATE_NEW);
 }
 
-int File::open_to_read(const std::string& path) {
+int OwnedFile::open_to_read(const std::string& path) {
   return open_into(*this, path, GENERIC_READ, OPEN_EXISTING);
 }
 
-int File::open_to_discard() {
+int OwnedFile::open_to_discard() {
   return open_into(*this, "NUL", GENERIC_WRITE, OPEN_EXISTING);
 }
 
-int File::replace_content(std::string_view bytes) {
-  SetFilePointer(native(handle_), 0, nullptr, FILE_BEGIN);
-  if (const int error = error_unless(SetEndOfFile(native(handle_))))
-    return error;
-  return write_all(handle_, bytes);
-}
-
-void File::close() {
+void OwnedFile::close() {
   if (is_open()) CloseHandle(native(handle_));
   handle_ = os::no_handle;
 }
 
-// The size lets a fast writer go on while the relay sleeps between looks.
-int open_pipe(File& reader, File& writer) {
+// The size lets a fast writer go on while the copier sleeps between polls.
+int open_pipe(OwnedFile& reader, OwnedFile& writer) {
   HANDLE read_end = nullptr;
   HANDLE write_end = nullptr;
   const int error =
       error_unless(CreatePipe(&read_end, &write_end, nullptr, 1 << 20));
   if (error != 0) return error;
-  reader = File(reinterpret_cast<os::Handle>(read_end));
-  writer = File(reinterpret_cast<os::Handle>(write_end));
+  reader = OwnedFile(reinterpret_cast<os::Handle>(read_end));
+  writer = OwnedFile(reinterpret_cast<os::Handle>(write_end));
   return 0;
 }
 
@@ -127,6 +121,33 @@ PathKind path_kind(const std::string& path) {
                                                       : PathKind::file;
 }
 
+int replace_content(const std::string& path, std::string_view bytes) {
+  OwnedFile file;
+  const int error = open_into(file, path, GENERIC_WRITE, TRUNCATE_EXISTING);
+  return error != 0 ? error : write_all(file.handle(), bytes);
+}
+
+// Windows cancels a thread's I/O when its process exits.
+int replace_content_by(const std::string& path, std::string_view bytes,
+                       std::int64_t deadline_ns) {
+  using Task = std::pair<std::string, std::string>;
+  const LPTHREAD_START_ROUTINE body = [](void* argument) -> DWORD {
+    const std::unique_ptr<Task> task(static_cast<Task*>(argument));
+    return replace_content(task->first, task->second);
+  };
+  auto* const task = new Task(path, bytes);
+  const os::windows::OwnedHandle thread(
+      CreateThread(nullptr, 0, body, task, 0, nullptr));
+  if (!thread) return static_cast<int>(body(task));
+  const std::int64_t left_ms = (deadline_ns - os::steady_ns()) / 1'000'000;
+  DWORD error = ERROR_TIMEOUT;
+  if (WaitForSingleObject(thread.get(), std::max<std::int64_t>(left_ms, 0)) ==
+      WAIT_OBJECT_0) {
+    GetExitCodeThread(thread.get(), &error);
+  }
+  return static_cast<int>(error);
+}
+
 int make_folder(const std::string& path) {
   return error_unless(CreateDirectoryW(widen(path).c_str(), nullptr));
 }
@@ -148,13 +169,28 @@ std::vector<std::string> start_up(int /*count*/, char** /*arguments*/) {
 
 std::string working_folder() { return path_from(GetCurrentDirectoryW); }
 
+std::string absolute_path(const std::string& path) {
+  const std::wstring given = widen(path);
+  return path_from([&](DWORD size, wchar_t* buffer) {
+    return GetFullPathNameW(given.c_str(), size, buffer, nullptr);
+  });
+}
+
+std::string own_executable() {
+  std::wstring path(32768, L'\0');
+  path.resize(GetModuleFileNameW(nullptr, path.data(), path.size()));
+  return narrow(path);
+}
+
+void set_variable(const char* name, const std::string& value) {
+  SetEnvironmentVariableW(widen(name).c_str(), widen(value).c_str());
+}
+
 std::string temporary_folder() { return path_from(GetTempPathW); }
 
 std::string user_name() { return os::environment("USERNAME"); }
 
 std::string system_name() { return "Windows"; }
-
-std::string signal_name(std::int64_t /*signal*/) { return ""; }
 
 std::vector<os::GpuModel> listed_gpus(const std::string& /*root*/) {
   return {};

@@ -6,13 +6,13 @@
 
 #include <algorithm>
 
-#include "runner/relay.h"
+#include "os/runner/stream_copier.h"
 
 namespace autometric::runner {
 namespace {
 
 // Nothing once the pipe is empty and has no writer.
-os::Metric pending_bytes(const File& pipe) {
+os::Metric pending_bytes(const OwnedFile& pipe) {
   DWORD pending = 0;
   if (PeekNamedPipe(reinterpret_cast<HANDLE>(pipe.handle()), nullptr, 0,
                     nullptr, &pending, nullptr) == 0) {
@@ -23,9 +23,9 @@ os::Metric pending_bytes(const File& pipe) {
 
 }  // namespace
 
-// An anonymous pipe cannot be waited on, so it is looked at: often while the
+// An anonymous pipe cannot be waited on, so it is polled: often while the
 // command is talking, and less so while it is not.
-bool Copying::copy_until_stopped() {
+bool StreamCopier::copy_until_stopped() {
   DWORD pause_ms = 1;
   while (true) {
     const bool stopped = !pending_bytes(stop_reader);
@@ -43,7 +43,7 @@ bool Copying::copy_until_stopped() {
 }
 
 // Windows has no SIGPIPE: a descendant's later writes fail, and it lives on.
-void Copying::hand_over() { source.close(); }
+void StreamCopier::detach() { source.close(); }
 
 }  // namespace autometric::runner
 

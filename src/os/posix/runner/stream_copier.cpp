@@ -1,4 +1,4 @@
-#include "runner/relay.h"
+#include "os/runner/stream_copier.h"
 
 #ifdef AUTOMETRIC_POSIX
 
@@ -6,32 +6,21 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
 
-#include "runner/events.h"
+#include "os/runner/events.h"
 
 namespace autometric::runner {
 namespace {
 
-pollfd readable(const File& file) {
+pollfd readable(const OwnedFile& file) {
   return {static_cast<int>(file.handle()), POLLIN, 0};
-}
-
-// A descriptor left open here could keep some reader of the caller's waiting.
-void close_all_but(std::array<os::Handle, 3> kept) {
-  const long limit = std::clamp(sysconf(_SC_OPEN_MAX), 256L, 4096L);
-  for (int descriptor = 0; descriptor < limit; ++descriptor) {
-    if (std::find(kept.begin(), kept.end(), descriptor) == kept.end()) {
-      close(descriptor);
-    }
-  }
 }
 
 }  // namespace
 
-bool Copying::copy_until_stopped() {
+bool StreamCopier::copy_until_stopped() {
   std::array<pollfd, 2> watched{readable(source), readable(stop_reader)};
   while (true) {
     if (poll(watched.data(), watched.size(), -1) < 0) continue;
@@ -49,7 +38,7 @@ bool Copying::copy_until_stopped() {
   return poll(watched.data(), 1, 0) <= 0 || copy_some() > 0;
 }
 
-void Copying::hand_over() {
+void StreamCopier::detach() {
   if (fork() != 0) return;
   restore_signals();
   // It ends with the last writer, whatever signals that one survives.

@@ -1,16 +1,23 @@
 // The command's process, and the tree that grows from it.
-#ifndef AUTOMETRIC_RUNNER_COMMAND_H
-#define AUTOMETRIC_RUNNER_COMMAND_H
+#ifndef AUTOMETRIC_OS_RUNNER_COMMAND_H
+#define AUTOMETRIC_OS_RUNNER_COMMAND_H
 
 #include <array>
 #include <memory>
 #include <string>
+#include <vector>
 
-#include "recorder/options.h"
-#include "runner/events.h"
-#include "runner/settings.h"
+#include "os/runner/events.h"
 
 namespace autometric::runner {
+
+using Words = std::vector<std::string>;
+
+// As shells and env(1) give them.
+inline constexpr int status_runner_failed = 125;
+inline constexpr int status_not_executable = 126;
+inline constexpr int status_not_found = 127;
+inline constexpr int status_signal_base = 128;
 
 // As POSIX numbers them. Windows reports them when the runner ends the command.
 inline constexpr int signal_kill = 9;
@@ -18,6 +25,14 @@ inline constexpr int signal_terminate = 15;
 
 // Standard input, output and error; os::no_handle for the runner's own.
 using StandardHandles = std::array<os::Handle, 3>;
+
+// The exit status, and the kernel's totals for all that has been collected.
+struct CommandResult {
+  os::Metric exit_code;
+  os::Metric signal;
+  os::Metric tree_cpu_ns;
+  os::Metric peak_bytes;
+};
 
 class Command {
  public:
@@ -30,6 +45,8 @@ class Command {
   Command& operator=(const Command&) = delete;
 
   os::Pid pid() const;
+
+  // Lets it run. From here on, orphans below the runner belong to its tree.
   void release();
 
   // Why the program did not start; empty if it did.
@@ -40,7 +57,7 @@ class Command {
   bool ended() const;
 
   // Whether the command or any descendant is still running.
-  bool tree_lives();
+  bool tree_is_running();
 
   // Passes a signal on, unless the command has had it already.
   void forward(const Signal& signal);
@@ -48,8 +65,7 @@ class Command {
   // Asks every process of the tree to end, or forces it to.
   void end_tree(bool force);
 
-  // The exit status, and the kernel's totals for all that has been collected.
-  Ending ending() const;
+  CommandResult result() const;
 
  private:
   struct State;

@@ -1,7 +1,7 @@
 // What can end one of the runner's waits: a signal, a child's exit, or a word
 // from another thread. Signals belong to the process, so this state does too.
-#ifndef AUTOMETRIC_RUNNER_EVENTS_H
-#define AUTOMETRIC_RUNNER_EVENTS_H
+#ifndef AUTOMETRIC_OS_RUNNER_EVENTS_H
+#define AUTOMETRIC_OS_RUNNER_EVENTS_H
 
 #include <cstdint>
 #include <limits>

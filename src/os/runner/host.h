@@ -1,9 +1,10 @@
-// The files, streams and facts that the runner needs beyond src/os. Paths and
+// The files, streams and facts that only the runner needs. Paths and
 // text are UTF-8. A function that returns an int gives 0 or an error code.
-#ifndef AUTOMETRIC_RUNNER_HOST_H
-#define AUTOMETRIC_RUNNER_HOST_H
+#ifndef AUTOMETRIC_OS_RUNNER_HOST_H
+#define AUTOMETRIC_OS_RUNNER_HOST_H
 
 #include <cstddef>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,22 +16,21 @@
 namespace autometric::runner {
 
 // Owns a descriptor or a handle, which no command inherits unasked.
-class File {
+class OwnedFile {
  public:
-  File() = default;
-  explicit File(os::Handle handle) : handle_(handle) {}
-  File(File&& other) noexcept { std::swap(handle_, other.handle_); }
-  File& operator=(File&& other) noexcept {
+  OwnedFile() = default;
+  explicit OwnedFile(os::Handle handle) : handle_(handle) {}
+  OwnedFile(OwnedFile&& other) noexcept { std::swap(handle_, other.handle_); }
+  OwnedFile& operator=(OwnedFile&& other) noexcept {
     std::swap(handle_, other.handle_);
     return *this;
   }
-  ~File() { close(); }
+  ~OwnedFile() { close(); }
 
   // Fails if the path exists.
   int create(const std::string& path);
   int open_to_read(const std::string& path);
   int open_to_discard();
-  int replace_content(std::string_view bytes);
   void close();
 
   bool is_open() const { return handle_ != os::no_handle; }
@@ -40,7 +40,7 @@ class File {
   os::Handle handle_ = os::no_handle;
 };
 
-int open_pipe(File& reader, File& writer);
+int open_pipe(OwnedFile& reader, OwnedFile& writer);
 
 enum class Standard { in, out, err };
 os::Handle standard_handle(Standard stream);
@@ -57,6 +57,13 @@ std::string describe_error(int error);
 
 enum class PathKind { missing, file, other };
 PathKind path_kind(const std::string& path);
+int replace_content(const std::string& path, std::string_view bytes);
+
+// The same for a file server that may hang. Past the deadline, a time of
+// os::steady_ns(), it fails, and the writing goes on without the runner.
+int replace_content_by(const std::string& path, std::string_view bytes,
+                       std::int64_t deadline_ns);
+
 int make_folder(const std::string& path);
 int remove_file(const std::string& path);
 
@@ -65,16 +72,31 @@ int remove_file(const std::string& path);
 std::vector<std::string> start_up(int count, char** arguments);
 
 std::string working_folder();
+std::string absolute_path(const std::string& path);
+std::string own_executable();  // With links resolved; empty if unknown.
+void set_variable(const char* name, const std::string& value);
 std::string temporary_folder();
 std::string user_name();
 std::string system_name();
 
 // Such as "SIGKILL"; empty if unknown.
+#ifdef AUTOMETRIC_POSIX
 std::string signal_name(std::int64_t signal);
+#else
+inline std::string signal_name(std::int64_t /*signal*/) { return ""; }
+#endif
 
 // What the driver tells without NVML, which can take seconds to start.
 // `root` is put before /proc and /sys.
 std::vector<os::GpuModel> listed_gpus(const std::string& root = "");
+
+#ifdef AUTOMETRIC_POSIX
+// Replaces this process with a shell script. Returns only on failure.
+int become_script(const std::string& path, std::vector<std::string> arguments);
+
+// For a fork that outlives the runner.
+void close_all_but(std::initializer_list<os::Handle> kept);
+#endif
 
 }  // namespace autometric::runner
 

@@ -85,3 +85,17 @@ test_that("what a short command wrote is counted", {
   log <- log_run("sh", c("-c", write))
   expect_equal(log$runs$write_bytes, 8e6, tolerance = 0.1)
 })
+
+test_that("each program of a pipeline between two ticks has its time and peak", {
+  skip_unless_linux()
+  local_shell()
+  count <- "BEGIN { for (i = 0; i < 1e7; i++) n += i; print n }"
+  hold <- "dd if=/dev/zero bs=50000000 count=1 2>/dev/null"
+  pipeline <- sprintf("%s | (awk '%s'; cat) | wc -c", hold, count)
+  run_cli("run", "-l", "job.log", "-s", "100", "sh", "-c", pipeline)
+  log <- log_load("job.log")
+  last <- log$children[log$children$exited, ]
+  expect_equal(last$peak[last$command == "dd"], 5.2e7, tolerance = 0.05)
+  expect_gt(last$cpu_seconds[last$command == "awk"], 0.6 * log$runs$cpu_seconds)
+  expect_lt(last$peak[last$command == "wc"], 1e7)
+})
