@@ -95,13 +95,20 @@ test_that("a runner that is killed is an error, not a hang", {
   )
 })
 
+test_that("intervals have the ranges of log_start()", {
+  local_shell()
+  log <- log_run("true", seconds = longest_seconds, poll = Inf)
+  expect_identical(log$runs$interval, longest_seconds)
+  expect_bad_argument(log_run("ls", seconds = 2 * longest_seconds), "seconds")
+})
+
 test_that("bad arguments are named", {
   expect_bad_argument(log_run(c("ls", "-l")), "command")
   expect_bad_argument(log_run("ls", 1), "args")
   expect_bad_argument(log_run("ls", NA_character_), "args")
   expect_bad_argument(log_run("ls", path = ""), "path")
   expect_bad_argument(log_run("ls", seconds = 0), "seconds")
-  expect_bad_argument(log_run("ls", poll = Inf), "poll")
+  expect_bad_argument(log_run("ls", poll = 0), "poll")
   expect_bad_argument(log_run("ls", metrics = "disk"), "metrics")
   expect_bad_argument(log_run("ls", capture = TRUE), "capture")
   expect_bad_argument(log_run("ls", input = tempfile()), "input")
