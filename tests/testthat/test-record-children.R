@@ -24,16 +24,30 @@ test_that("busy forks of a large parent add their CPU time, not its memory", {
 })
 
 test_that("what a fork allocates counts, between readings too", {
-  log <- record_worker(seconds = 0.05, quote(
+  # A collection or the compiler would make each fork copy R's heap as well.
+  roomy <- c(R_VSIZE = "1G", R_NSIZE = "3M", R_ENABLE_JIT = "0")
+  log <- record_worker(seconds = 0.05, env = roomy, quote(
     parallel::mclapply(1:2, mc.cores = 2L, function(i) {
       own <- numeric(2e7)
       Sys.sleep(2)
     })
   ))
   extra <- max(log$samples$tree_memory - log$samples$resident)
-  expect_gt(extra, 3.1e8)
-  # A fork's garbage collector also makes it a copy of R's heap, of about 40 MB.
-  expect_lt(extra, 4.4e8)
+  expect_equal(extra, 3.2e8, tolerance = 0.1)
+})
+
+test_that("more busy workers than cores are counted, at no more than the cores", {
+  log <- record_worker(seconds = 0.1, quote({
+    spin <- "while :; do :; done"
+    workers <- lapply(1:4, function(i) processx::process$new("sh", c("-c", spin)))
+    busy <- function() log_load(log_status()$path)$samples$busy_threads
+    wait_for(any(busy() >= 4, na.rm = TRUE))
+    for (worker in workers) worker$kill()
+  }))
+  samples <- log$samples
+  expect_true(max(samples$busy_threads, na.rm = TRUE) %in% 4:5)
+  most <- diff(as.double(samples$time)) * log$runs$node_cores
+  expect_true(all(diff(samples$tree_cpu_seconds) <= most + 0.001))
 })
 
 test_that("children that live between two ticks add up", {
