@@ -5,6 +5,7 @@
 #
 # prmon is taken from the PATH or the tool folder, and skipped if absent.
 
+source("bench/trials.R")
 script <- system.file("exec", "autometric", package = "autometric")
 runner <- system.file("bin", "autometric-run", package = "autometric")
 folder <- tempfile("bench-")
@@ -18,30 +19,27 @@ find_prmon <- function() {
   path.expand(found[file.exists(found)][1L])
 }
 
-# Wall and CPU milliseconds for one call. The ways take turns, so that a change
-# in the machine's load falls on all alike.
-time_per_call <- function(ways, rounds = 15L, calls = 20L) {
-  once <- function(way) {
-    loop <- sprintf("for i in $(seq %d); do %s /bin/true; done", calls, way)
-    used <- system.time(system(loop))
-    unlink(".autometric", recursive = TRUE)
-    1000 * c(wall = used[[3L]], cpu = used[[4L]] + used[[5L]]) / calls
+# A trial of `calls` runs of /bin/true behind `prefix`, in milliseconds for each.
+calls_behind <- function(prefix, calls = 20L) {
+  loop <- sprintf("for i in $(seq %d); do %s /bin/true; done", calls, prefix)
+  function() {
+    on.exit(unlink(".autometric", recursive = TRUE))
+    1000 * time_of(system(loop)) / calls
   }
-  times <- replicate(rounds, vapply(ways, once, numeric(2L)))
-  apply(times, 1:2, stats::median)
 }
 
 report_added_time <- function() {
-  times <- time_per_call(c(
-    bare = "",
-    "autometric-run" = paste(shQuote(runner), "-q"),
-    "autometric run" = paste(shQuote(script), "run -q")
+  link <- suppressMessages(autometric::log_link(folder))
+  times <- paired_trials(trials = 15L, warm_up = TRUE, list(
+    bare = calls_behind(""),
+    "autometric run" = calls_behind(paste(shQuote(link), "run -q")),
+    "exec/autometric run" = calls_behind(paste(shQuote(script), "run -q"))
   ))
-  for (way in colnames(times)[-1L]) {
-    added <- times[, way] - times[, "bare"]
+  for (way in rownames(times)[-1L]) {
+    added <- times[way, ] - times["bare", ]
     cat(sprintf(
-      "%-15s adds %.1f ms (%.1f ms of CPU) to a command; target under 10\n",
-      way, added[["wall"]], added[["cpu"]]
+      "%-19s adds %.1f ms (%.1f ms of CPU) to a command that takes %.1f ms\n",
+      way, added[["seconds"]], added[["cpu_seconds"]], times["bare", "seconds"]
     ))
   }
 }
@@ -72,7 +70,7 @@ start_tree <- function(workers) {
 }
 
 # Both monitors watch the one tree at the same time. Start-up is left out.
-watch_tree <- function(workers, prmon, seconds = 20) {
+watch_tree <- function(workers, prmon, seconds = 15) {
   tree <- start_tree(workers)
   on.exit(tree$kill_tree())
   pid <- tree$get_pid()
@@ -88,7 +86,7 @@ watch_tree <- function(workers, prmon, seconds = 20) {
   })
   on.exit(for (monitor in monitors) monitor$kill(), add = TRUE)
   pids <- vapply(monitors, function(monitor) monitor$get_pid(), integer(1L))
-  look <- function() {
+  read_costs <- function() {
     count <- function(file) sum(grepl("^(__AUTO|[0-9])", readLines(file)))
     rbind(
       cpu = vapply(pids, cpu_seconds, numeric(1L)),
@@ -96,9 +94,9 @@ watch_tree <- function(workers, prmon, seconds = 20) {
     )
   }
   Sys.sleep(3.5)
-  before <- look()
+  before <- read_costs()
   Sys.sleep(seconds)
-  used <- look() - before
+  used <- read_costs() - before
   list(
     ms = 1000 * used["cpu", ] / used["samples", ],
     megabytes = vapply(pids, peak_megabytes, numeric(1L))
@@ -113,7 +111,7 @@ report_own_memory <- function() {
   on.exit(process$kill_tree())
   Sys.sleep(2)
   cat(sprintf(
-    "The runner peaks at %.1f MB while capturing output; target under 5\n",
+    "The runner peaks at %.1f MB while capturing output\n",
     peak_megabytes(process$get_pid())
   ))
 }

@@ -5,7 +5,8 @@
 #
 # ONLY narrows `test` to the files whose names contain it. APART=1 compiles
 # each source on its own, which shows the includes that it lacks. DOCTEST
-# is the folder of doctest.h (Debian's doctest-dev).
+# is the folder of doctest.h (Debian's doctest-dev). With TESTS empty, `all`
+# builds only the runner.
 OUT ?= build/core
 FLAGS ?= -O1 -g
 LIBS ?= -pthread -ldl
@@ -23,9 +24,10 @@ apart := $(call objects,src/recorder/*.cpp src/reader/*.cpp src/runner/*.cpp \
 core := $(if $(APART),$(filter-out $(main),$(apart)),$(units))
 support := $(call objects,tests/core/check.cpp tests/core/support_*.cpp)
 tests := $(call objects,tests/core/test_*$(ONLY)*.cpp)
+TESTS ?= $(OUT)/core-tests$(EXE)
 
 .PHONY: all test
-all: $(OUT)/core-tests$(EXE) $(OUT)/autometric-run$(EXE)
+all: $(TESTS) $(OUT)/autometric-run$(EXE)
 
 test: all
 	$(OUT)/core-tests$(EXE)
