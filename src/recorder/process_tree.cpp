@@ -370,27 +370,35 @@ bool ProcessTree::read_pss(std::int64_t now_ns, Metric patience_ns,
   pss_read_ns_ = now_ns;
   if (stopping) return true;
   pss_ns_per_byte_ = meter.used_ns() / bytes;
-  if (!lost_a_sharer()) apply_sharing();
+  if (reconcile_sharing()) apply_sharing();
   return true;
 }
 
-// Shares add up only if all are of one moment. When a process exits after it
-// was read, those that are read later count its share again.
-bool ProcessTree::lost_a_sharer() {
+// Shares add up only if all are of one moment. Where a process exits after it
+// was read, those that are read later count its share again, and the reading is
+// of no use. Where it maps more pages meanwhile, those may have been counted
+// for the others in full, so they are left for the next reading.
+bool ProcessTree::reconcile_sharing() {
   for (Descendant& child : descendants_) {
     if (!child.sharing) continue;
-    const os::Sharing& sharing = *child.sharing;
+    os::Sharing& sharing = *child.sharing;
+    os::ProcessInfo after;
+    child.process.read(after);
     const std::int64_t share = sharing.anonymous_pss_bytes -
                                sharing.anonymous_private_bytes +
                                sharing.mapped_pss_bytes;
-    if (share < totals(child.root).memory_bytes() / 100) continue;
-    os::Memory memory;
-    child.process.read(memory);
     const std::int64_t resident =
         sharing.anonymous_bytes + sharing.mapped_bytes;
-    if (memory.resident_bytes < resident / 2) return true;
+    if (after.memory.resident_bytes < resident / 2 &&
+        share >= totals(child.root).memory_bytes() / 100) {
+      return false;
+    }
+    const std::int64_t before = child.memory.mapped_bytes();
+    sharing.mapped_pss_bytes -=
+        increase(before, after.memory.mapped_bytes).value_or(0);
+    sharing.mapped_bytes = std::min(sharing.mapped_bytes, before);
   }
-  return false;
+  return true;
 }
 
 void ProcessTree::apply_sharing() {

@@ -108,7 +108,7 @@ class ProcessTree {
              std::int64_t parent_bytes);
   void add_up(bool is_first = false);
   TokenBucket* budget_for_pss(std::int64_t now_ns);
-  bool lost_a_sharer();
+  bool reconcile_sharing();
   void apply_sharing();
 
   std::vector<WatchedProcess>& watched_;
