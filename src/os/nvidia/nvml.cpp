@@ -7,7 +7,7 @@
 #if defined(AUTOMETRIC_LINUX)
 #include <dlfcn.h>
 #elif defined(AUTOMETRIC_WINDOWS)
-#include <windows.h>
+#include "os/windows/api.h"
 #endif
 
 namespace autometric::os {
