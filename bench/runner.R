@@ -19,7 +19,7 @@ find_prmon <- function() {
   path.expand(found[file.exists(found)][1L])
 }
 
-# A trial of `calls` runs of /bin/true behind `prefix`, in milliseconds for each.
+# A trial of `calls` runs of /bin/true behind `prefix`, in milliseconds each.
 calls_behind <- function(prefix, calls = 20L) {
   loop <- sprintf("for i in $(seq %d); do %s /bin/true; done", calls, prefix)
   function() {

@@ -36,10 +36,10 @@ test_that("what a fork allocates counts, between readings too", {
   expect_equal(extra, 3.2e8, tolerance = 0.1)
 })
 
-test_that("more busy workers than cores are counted, at no more than the cores", {
+test_that("more busy workers than cores are counted, but not their CPU", {
   log <- record_worker(seconds = 0.1, quote({
-    spin <- "while :; do :; done"
-    workers <- lapply(1:4, function(i) processx::process$new("sh", c("-c", spin)))
+    spin <- c("-c", "while :; do :; done")
+    workers <- lapply(1:4, function(i) processx::process$new("sh", spin))
     busy <- function() log_load(log_status()$path)$samples$busy_threads
     wait_for(any(busy() >= 4, na.rm = TRUE))
     for (worker in workers) worker$kill()

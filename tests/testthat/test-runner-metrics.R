@@ -86,7 +86,7 @@ test_that("what a short command wrote is counted", {
   expect_equal(log$runs$write_bytes, 8e6, tolerance = 0.1)
 })
 
-test_that("each program of a pipeline between two ticks has its time and peak", {
+test_that("each program of a pipeline between ticks has its time and peak", {
   skip_unless_linux()
   local_shell()
   count <- "BEGIN { for (i = 0; i < 1e7; i++) n += i; print n }"

@@ -42,7 +42,7 @@ test_that("a process is known by its id, start, boot and namespace", {
 
 test_that("a worker in a pid namespace is found from outside", {
   skip_unless_linux()
-  isolate <- c("--user", "--map-root-user", "--pid", "--kill-child", "--mount-proc")
+  isolate <- c("--map-root-user", "--pid", "--kill-child", "--mount-proc")
   skip_if_not(
     nzchar(Sys.which("unshare")) &&
       system2("unshare", c(isolate, "true"), FALSE, FALSE) == 0L,
