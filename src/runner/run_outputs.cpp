@@ -76,7 +76,6 @@ void RunOutputs::describe_environment() {
 bool RunOutputs::start(std::vector<Watched> watched, bool launched) {
   Options options = settings_.options;
   options.path = files_.paths.log;
-  options.run = run_;
   options.parent = parent_;
   options.watched = std::move(watched);
   options.launched = launched;
