@@ -93,12 +93,28 @@ core_start <- function(out, path, pids, names, settings) {
     invisible(.Call(`_autometric_core_start`, out, path, pids, names, settings))
 }
 
-core_stop <- function() {
-    invisible(.Call(`_autometric_core_stop`))
+core_stop <- function(awaits_file) {
+    invisible(.Call(`_autometric_core_stop`, awaits_file))
 }
 
-core_exit <- function(failed_to_allocate) {
-    invisible(.Call(`_autometric_core_exit`, failed_to_allocate))
+core_start_in_fork <- function(out, engine) {
+    invisible(.Call(`_autometric_core_start_in_fork`, out, engine))
+}
+
+core_stop_before_exit <- function(exit_code) {
+    invisible(.Call(`_autometric_core_stop_before_exit`, exit_code))
+}
+
+core_run_id <- function(out) {
+    invisible(.Call(`_autometric_core_run_id`, out))
+}
+
+core_is_stream <- function(out, path) {
+    invisible(.Call(`_autometric_core_is_stream`, out, path))
+}
+
+core_exit <- function(unused = NULL) {
+    invisible(.Call(`_autometric_core_exit`, unused))
 }
 
 core_status <- function(out) {
@@ -115,6 +131,22 @@ core_print <- function(out) {
 
 core_print_end <- function() {
     invisible(.Call(`_autometric_core_print_end`))
+}
+
+core_values <- function(names, values) {
+    invisible(.Call(`_autometric_core_values`, names, values))
+}
+
+core_write_record <- function(kind, fields) {
+    invisible(.Call(`_autometric_core_write_record`, kind, fields))
+}
+
+cpp_process_age <- function(pid) {
+    .Call(`_autometric_cpp_process_age`, pid)
+}
+
+cpp_host <- function() {
+    .Call(`_autometric_cpp_host`)
 }
 
 core_phase_get <- function(out) {
@@ -145,24 +177,24 @@ core_note_heap <- function(bytes) {
     invisible(.Call(`_autometric_core_note_heap`, bytes))
 }
 
-core_values <- function(names, values) {
-    invisible(.Call(`_autometric_core_values`, names, values))
+core_phase_suggest <- function(label) {
+    invisible(.Call(`_autometric_core_phase_suggest`, label))
 }
 
-core_write_record <- function(kind, fields) {
-    invisible(.Call(`_autometric_core_write_record`, kind, fields))
+core_phase_rows <- function(out) {
+    invisible(.Call(`_autometric_core_phase_rows`, out))
 }
 
-cpp_process_age <- function(pid) {
-    .Call(`_autometric_cpp_process_age`, pid)
+core_resident_bytes <- function(out) {
+    invisible(.Call(`_autometric_core_resident_bytes`, out))
 }
 
-cpp_host <- function() {
-    .Call(`_autometric_cpp_host`)
+core_measure_begin <- function(out, marker) {
+    invisible(.Call(`_autometric_core_measure_begin`, out, marker))
 }
 
-cpp_phase_totals <- function() {
-    .Call(`_autometric_cpp_phase_totals`)
+core_measure_end <- function(out, level) {
+    invisible(.Call(`_autometric_core_measure_end`, out, level))
 }
 
 core_locate_stack <- function(reply, call, srcref) {

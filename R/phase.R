@@ -7,7 +7,8 @@
 #'
 #' `log_phase()` runs `code` as a phase nested in the current one: a step inside
 #' the task `fit` is `fit/step`. The phase closes on any exit, and is recorded
-#' as not completed after an error or an interrupt.
+#' as not completed after an error, an interrupt, or any other condition that
+#' ends `code` early.
 #'
 #' `log_phase_set()` relabels the innermost level, and does nothing if the label
 #' is the same. `log_phase_reset()` unsets it. crew and targets call these two
@@ -30,14 +31,64 @@
 #' log_phase_reset()
 #' log_phase_get()
 log_phase <- function(name, code) {
-  check_string(name, empty = TRUE)
+  if (!is.character(name) || length(name) != 1L || is.na(name)) {
+    check_string(name, empty = TRUE)
+  }
   if (nargs() < 2L) raise_argument("code", "the code to run", NULL)
+  if (may_jump(substitute(code))) {
+    return(run_jumping_phase(name, code))
+  }
   level <- phase_push(name)
-  # return() and break also jump out of `code`, and are no failures.
-  failed <- FALSE
-  fail <- function(condition) failed <<- TRUE
-  on.exit(phase_pop(level, !failed || !identical(returnValue(fail), fail)))
-  withCallingHandlers(code, error = fail, interrupt = fail)
+  on.exit(phase_pop(level, !identical(returnValue(recording), recording)))
+  # An error's call is the innermost frame, which should not be our handler's.
+  log_phase <- function(name, code) code
+  withCallingHandlers(log_phase(name, code), simpleError = note_phase_error)
+}
+
+# log_phase() without checks, for a call of a function.
+# returnValue() gives its default when the function is left by a jump.
+run_as_phase <- function(name, code) {
+  level <- phase_push(name)
+  on.exit(phase_pop(level, !identical(returnValue(recording), recording)))
+  withCallingHandlers(code, simpleError = note_phase_error)
+}
+
+# A refused allocation is recorded with its stack, even if it is then caught.
+note_phase_error <- function(condition) {
+  if (log_active()) note_task_error(condition, sys.nframe() - 1L)
+}
+
+# Whether `code` can jump out without failing. A name may stand for such code.
+may_jump <- function(code) {
+  is.name(code) || any(match(all.names(code), c("return", "break", "next"), 0L))
+}
+
+# R does not tell why a function is being left, so here a jump is a failure if it
+# follows an error, an interrupt, or a condition that a caller catches.
+run_jumping_phase <- function(name, code) {
+  signalled <- NULL
+  note <- function(condition) signalled <<- union(signalled, class(condition))
+  level <- phase_push(name)
+  on.exit(phase_pop(
+    level,
+    is.null(signalled) || !identical(returnValue(recording), recording) ||
+      !any(signalled %in% c("error", "interrupt", caught_classes()))
+  ))
+  log_phase <- function(name, code) code
+  # Calling handlers are not run when the stack overflows.
+  withCallingHandlers(
+    tryCatch(log_phase(name, code), stackOverflowError = stop),
+    condition = note, simpleError = note_phase_error
+  )
+}
+
+# The classes of condition for which a tryCatch() is waiting.
+caught_classes <- function() {
+  unlist(lapply(seq_len(sys.nframe()), function(frame) {
+    if (identical(sys.function(frame), tryCatch)) {
+      eval(quote(names(list(...))), sys.frame(frame))
+    }
+  }))
 }
 
 #' @rdname log_phase
@@ -47,12 +98,7 @@ log_phase_set <- function(phase) {
   if (!is.character(phase) || length(phase) != 1L || is.na(phase)) {
     check_string(phase, empty = TRUE)
   }
-  if (recording$started) {
-    ending_hooks$phase(TRUE)
-    if (recording$gc && core_value(core_phase_differs, phase)) {
-      collect_if_asked()
-    }
-  }
+  if (recording$gc && core_value(core_phase_differs, phase)) collect_if_asked()
   .Call(`_autometric_core_phase_set`, phase)
   invisible()
 }
@@ -103,20 +149,14 @@ log_value <- function(...) {
 
 # Opens a phase, whose `name` must be a string, and gives its level.
 phase_push <- function(name) {
-  if (recording$started) {
-    ending_hooks$phase(TRUE)
-    if (recording$gc) collect_if_asked()
-  }
+  if (recording$gc) collect_if_asked()
   .Call(`_autometric_core_phase_push`, core_reply, name)
   core_reply$value
 }
 
 # Closes that level, and any inside it as not completed.
 phase_pop <- function(level, completed = TRUE) {
-  if (recording$started) {
-    ending_hooks$phase(completed)
-    if (recording$gc) collect_if_asked()
-  }
+  if (recording$gc) collect_if_asked()
   .Call(`_autometric_core_phase_pop`, level, completed)
 }
 
@@ -132,4 +172,27 @@ collect_if_asked <- function() {
 live_heap_bytes <- function() {
   cells <- gc(verbose = FALSE, full = TRUE)[, 1L]
   sum(cells * c(7 * .Machine$sizeof.pointer, 8))
+}
+
+# Names the time from now on that is outside any phase. It becomes a phase only
+# if it lasts 0.1 s, takes 10 MB or ends in a failure, and only in a run that has
+# had no phase of its own. NULL ends it.
+phase_suggest <- function(label) {
+  .Call(`_autometric_core_phase_suggest`, label)
+}
+
+# The `phases` table of the active run, else of the last one, with a row for each
+# name and for each open phase. It comes from memory, since a log may be a stream.
+active_phase_totals <- function() {
+  rows <- core_value(core_phase_rows)
+  if (length(rows) == 0L) {
+    return(new_table("phases"))
+  }
+  columns <- lapply(names(rows[[1L]]), function(name) {
+    unlist(lapply(rows, `[[`, name))
+  })
+  names(columns) <- names(rows[[1L]])
+  columns <- lapply(columns, `[`, order(columns$start, columns$depth))
+  run <- core_value(core_status)$run
+  new_table("phases", c(columns, run = run, estimated = FALSE))
 }

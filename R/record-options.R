@@ -1,8 +1,9 @@
 # Checks the arguments of log_start() and log_print(), and prepares the
 # destination.
 
+# As in src/recorder/options.h, for the runner.
 shortest_seconds <- 0.001
-longest_seconds <- 86400
+longest_seconds <- 1e9
 most_pids <- 10000
 
 check_recording <- function(path, seconds, pids, error) {
@@ -46,11 +47,7 @@ recording_default <- function(name, default = NULL) {
   if (!is.null(option)) {
     return(option)
   }
-  # toupper() would follow the locale, and Turkish has another capital i.
-  variable <- chartr(
-    "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
-    paste0("autometric_", name)
-  )
+  variable <- recording_variable(name)
   text <- Sys.getenv(variable)
   if (!nzchar(text)) {
     return(default)
@@ -60,6 +57,14 @@ recording_default <- function(name, default = NULL) {
     type <- switch(mode(default), logical = "flag", numeric = "number", "text")
   }
   parse_variable(variable, trimws(text), type)
+}
+
+# toupper() would follow the locale, and Turkish has another capital i.
+recording_variable <- function(name) {
+  chartr(
+    "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+    sprintf("autometric_%s", name)
+  )
 }
 
 parse_variable <- function(variable, text, type) {
@@ -134,17 +139,28 @@ session_settings <- function() {
       useBytes = TRUE
     )),
     temporary_folder = system_path(tempdir()),
-    # R exports this variable, which is unique to the session, to its children.
-    marker = paste0("R_SESSION_TMPDIR=", tempdir()),
+    marker = session_marker(),
+    forwarder = forwarder_path(),
     # Tests point this at a made-up /proc and /sys.
     root = getOption("autometric_root", "")
   )
 }
 
+# R exports this variable, which is unique to the session, to its children.
+session_marker <- function() {
+  paste0("R_SESSION_TMPDIR=", tempdir())
+}
+
+# The runner, which writes a log that is on a network file system. pkgload leaves
+# it where it was built. system.file() would add a millisecond to R's start.
+forwarder_path <- function() {
+  package <- getNamespaceInfo(topenv(), "path")
+  paths <- file.path(package, c("bin", "src"), "autometric-run")
+  c(paths[file.exists(paths)], "")[1L]
+}
+
 is_stream <- function(path) {
-  grepl("^(/dev/std(out|err)|/(dev|proc/self)/fd/[0-9]+)$", path,
-    useBytes = TRUE
-  )
+  core_value(core_is_stream, path)
 }
 
 system_path <- function(path) {
@@ -163,7 +179,8 @@ full_path <- function(path) {
 
 warn_if_elsewhere <- function(path) {
   current <- core_value(core_status)$path
-  if (!identical(charToRaw(full_path(path)), charToRaw(current))) {
+  # The first comparison needs no answer from a file server.
+  if (!identical(path, recording$path) && !identical(charToRaw(full_path(path)), charToRaw(current))) {
     warn(
       "active", "Already logging to ", quoted(current), ", so nothing goes to ",
       quoted(path), ". Call log_stop() first."

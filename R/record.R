@@ -12,35 +12,60 @@
 #' A destination that cannot be opened is an error. After that, nothing that
 #' goes wrong with the log stops the job: a full disk, a full pipe or a lost
 #' reader drops records, [log_status()] counts them, and `log_stop()` warns. A
-#' file that is deleted or rotated is made again within a second or one tick.
+#' file that is deleted or rotated is made again within a second or two ticks.
 #'
-#' Between ticks the thread looks at memory, more often as it nears the limit,
-#' and writes an extra sample when it has climbed. That is how the log of a
-#' killed worker shows memory at the limit; see `vignette("post-mortem")`.
+#' On Linux and macOS, a log on a network file system is written by a small
+#' helper process, `autometric-run --forward-log`. While the file server is slow
+#' or away the job runs on, up to 8 MB of records wait, and `log_stop()` or R's
+#' exit waits at most a second. Only `log_start()` itself waits for the server.
+#'
+#' Between ticks the thread polls memory. Near the limit it writes an extra
+#' sample when memory has climbed, which is how the log of a killed worker shows
+#' memory at the limit; see `vignette("post-mortem")`. In a phase it finds the
+#' phase's peak; see `vignette("phases")`.
+#'
+#' @section Defaults:
+#' An argument that is not given, other than `path` and `pids`, is taken from an
+#' option such as `autometric_exact_peak`, else from a variable such as
+#' `AUTOMETRIC_EXACT_PEAK`. That reaches workers which another package starts.
+#' In a variable, write flags as `true` or `false`, and `metrics` with commas.
 #'
 #' @param path The file to append to; missing folders are created. Or
 #'   `"/dev/stdout"`, `"/dev/stderr"` or `"/dev/fd/N"`, which the job may print
 #'   to as well.
-#' @param seconds The time between ticks, from 0.001 to 86,400. The first sample
+#' @param seconds The time between ticks, at least 0.001. The first sample
 #'   comes after one interval.
 #' @param pids Up to 10,000 process ids, whose names appear in the log. Phases
 #'   and limits are measured on this process if it is among them, else on the
 #'   first.
 #' @param error Whether a system that cannot record (see [log_support()]) is an
 #'   error. If `FALSE`, the call does nothing there.
-#' @param metrics Further groups of figures: any of `"system"` (the node),
+#' @param metrics Further groups of metrics: any of `"system"` (the node),
 #'   `"user"` (all of this user's processes on it) and `"gpu"`, or `"all"`. See
 #'   `vignette("metrics")`.
-#' @param poll A fixed time in seconds between looks at memory, or `Inf` for no
-#'   looks between ticks. By default the time follows the headroom.
+#' @param poll A fixed time in seconds between polls of memory, or `Inf` for
+#'   none. By default the time follows the headroom and the work in a phase.
 #' @param phase_rate How many phase changes a second get records of their own,
-#'   after a burst of 50 seconds' worth (10,000 by default). The rest are folded
-#'   into exact totals by name. `Inf` keeps them all.
+#'   after a burst of 50 seconds' worth (10,000 by default). The rest are added
+#'   to exact totals by name. `Inf` keeps them all.
 #' @param gc Whether to collect garbage at every phase change and record the
 #'   memory still in use, which gives [log_leaks()] firm evidence. A collection
 #'   takes tens of milliseconds or more.
 #' @param interface The one network interface to count with
 #'   `metrics = "system"`. By default, the hardware interfaces together.
+#' @param signals Whether to record signals that can end the process, with their
+#'   sender. Each is then handled as it would have been.
+#' @param errors Whether to record the message of the error that halts R, cut at
+#'   255 characters. A message can hold the job's data.
+#' @param stack Whether to record R's call stack, without any arguments: with
+#'   samples, at most ten times a second, and at a death. This rests on R's
+#'   private layout, which is tested when logging starts; [log_status()] says
+#'   why if it cannot be read.
+#' @param exact_peak Whether to reset the kernel's high-water mark of memory at
+#'   each phase change, which makes each phase's `peak` exact. Linux only. What
+#'   `time -v` or a scheduler is told at exit stays the same, but while the job
+#'   runs, `VmHWM` and its own `getrusage()` show only the peak since the last
+#'   change, and the peak of its children is at least its own.
 #' @param summary Whether to print what each phase cost.
 #' @return `log_active()` returns `TRUE` or `FALSE`; the others `NULL`,
 #'   invisibly.
@@ -64,62 +89,6 @@ log_start <- function(path, seconds = 1, pids = c(local = Sys.getpid()),
   do.call(start_recording, c(list(path, pids = pids), given), quote = TRUE)
 }
 
-# What R knows of the run, which a fork inherits although it is not logging.
-recording <- list2env(
-  list(started = FALSE, gc = FALSE, gives_way = FALSE),
-  parent = emptyenv()
-)
-
-# `...` are settings of log_start(). A run that `gives_way` ends without a word
-# when one that does not is started.
-start_recording <- function(path, ..., pids = c(local = Sys.getpid()),
-                            parent = NULL, engine = NULL, gives_way = FALSE) {
-  check_string(path)
-  check_pids(pids)
-  settings <- recording_settings(list(...))
-  if (!can_record(settings[["error"]])) {
-    return(invisible())
-  }
-  if (log_active()) {
-    if (gives_way || !recording$gives_way) {
-      if (!gives_way) warn_if_elsewhere(path)
-      return(invisible())
-    }
-    parent <- parent %||% recording$parent
-    engine <- engine %||% recording$engine
-    stop_recording()
-  }
-  settings <- c(
-    settings, session_settings(),
-    list(parent = parent, engine = engine)
-  )
-  ending_hooks$prepare(settings)
-  open_destination(path, function(destination) {
-    if (settings$gc) core_note_heap(live_heap_bytes())
-    core_value(
-      core_start, destination, as.integer(pids), pid_names(pids), settings
-    )
-  })
-  list2env(envir = recording, list(
-    started = TRUE, gc = settings$gc, gives_way = gives_way,
-    parent = parent, engine = engine
-  ))
-  ending_hooks$start(settings)
-  invisible()
-}
-
-stop_recording <- function() {
-  ending_hooks$stop()
-  collect_if_asked()
-  core_stop()
-  recording$started <- FALSE
-}
-
-# Writes a record of `kind` with a key for each named string or number.
-write_record <- function(kind, ...) {
-  core_write_record(kind, list(...))
-}
-
 #' @rdname log_start
 #' @export
 log_stop <- function(summary = FALSE) {
@@ -128,7 +97,7 @@ log_stop <- function(summary = FALSE) {
     return(invisible())
   }
   stop_recording()
-  if (summary) print_phase_totals()
+  if (summary) print(summarise_phases(active_phase_totals()))
   warn_if_dropped(core_value(core_status))
   invisible()
 }
@@ -146,7 +115,7 @@ log_active <- function() {
 #' an active run.
 #'
 #' @inheritParams log_start
-#' @param seconds How long to wait, from 0.001 to 86,400.
+#' @param seconds How long to wait, at least 0.001.
 #' @return `NULL`, invisibly.
 #' @export
 #' @examplesIf log_support()
@@ -155,6 +124,7 @@ log_active <- function() {
 #' log_read(path)
 log_print <- function(path, seconds = 1, pids = c(local = Sys.getpid()),
                       error = getOption("autometric_error", TRUE)) {
+  if (missing(error)) error <- recording_default("error", TRUE)
   check_recording(path, seconds, pids, error)
   if (!can_record(error)) {
     return(invisible())
@@ -179,9 +149,11 @@ log_print <- function(path, seconds = 1, pids = c(local = Sys.getpid()),
 #'     start; `NA` before the first run.
 #'   * `ticks`, `missed`: ticks taken, and ticks skipped because they were late.
 #'   * `records`, `dropped`: records written, and records lost.
-#'   * `folded`: stays in a phase that were folded past `phase_rate`.
+#'   * `folded`: calls of phases that were only added to totals, past
+#'     `phase_rate`.
 #'   * `error`: why the last lost record could not be written, or `NA`.
 #'   * `cpu_seconds`: the CPU time of the logging thread.
+#'   * `stack_error`: why R's call stack is not being recorded, or `NA`.
 #' @export
 #' @examplesIf log_support()
 #' log_start(tempfile(), seconds = 0.01)
@@ -231,22 +203,4 @@ warn_if_dropped <- function(status) {
       " could not be written to ", quoted(status$path), ": ", status$error, "."
     )
   }
-}
-
-# The totals come from memory, since the log itself may be a stream.
-print_phase_totals <- function() {
-  path <- tempfile()
-  on.exit(unlink(path))
-  writeBin(charToRaw(cpp_phase_totals()), path)
-  print(summarise_phases(log_load(path)$phases))
-}
-
-.onUnload <- function(libpath) {
-  ending_hooks$unload()
-  try(core_stop(), silent = TRUE)
-}
-
-# The id of the active run, or NULL.
-active_run <- function() {
-  if (log_active()) core_value(core_status)$run
 }

@@ -6,11 +6,14 @@
 #' changes. So it can be called at the top of every task, in a fork, in an
 #' `.Rprofile` or in a job template. The log ends when R exits.
 #'
+#' With `error = FALSE`, a log that cannot start gives one warning instead of an
+#' error, and a call a minute later tries again.
+#'
 #' @param dir The folder for the logs of all workers. It is created if need be.
 #' @param ... Passed to [log_start()], such as `seconds` or `gc`.
 #' @param pids The processes to watch: see [log_start()].
-#' @return The path that the process is logging to, invisibly, or `NA` if this
-#'   system cannot record and `error = FALSE`.
+#' @return The path that the process is logging to, invisibly, or `NA` if it
+#'   cannot log and `error = FALSE`.
 #' @seealso [log_wrap()], `vignette("engines")`.
 #' @export
 #' @examples
@@ -24,19 +27,59 @@
 #' }
 log_worker <- function(dir, ..., pids = c(worker = Sys.getpid())) {
   check_string(dir)
-  if (!log_active()) {
-    log_start(path = unused_path(dir, worker_name()), ..., pids = pids)
+  options <- list(..., pids = pids)
+  if (isFALSE(options[["error"]] %||% recording_default("error"))) {
+    try_worker_log(dir, options)
+  } else {
+    start_worker_log(dir, options)
   }
-  invisible(if (log_active()) log_status()$path else NA_character_)
+  invisible(if (log_active()) core_value(core_status)$path else NA_character_)
+}
+
+start_worker_log <- function(dir, options) {
+  if (needs_worker_log(dir)) {
+    options$pids <- options$pids %||% c(worker = Sys.getpid())
+    do.call(log_start, c(list(unused_path(dir, worker_name())), options))
+  }
+}
+
+# A run of log_auto() gives way, unless it is in that folder already.
+needs_worker_log <- function(dir) {
+  !log_active() ||
+    recording$gives_way && dirname(recording$path) != auto_full_folder(dir)
+}
+
+# When each folder last failed in this process.
+failed_folders <- new.env(parent = emptyenv())
+retry_seconds <- 60
+
+# The task matters more than its log, so a failure is one warning for a folder.
+try_worker_log <- function(dir, options) {
+  if (!needs_worker_log(dir)) {
+    return()
+  }
+  now <- as.double(Sys.time())
+  failed <- failed_folders$times[dir][[1L]] %||% NA
+  if (isTRUE(now - failed < retry_seconds)) {
+    return()
+  }
+  failure <- tryCatch(start_worker_log(dir, options), error = identity)
+  if (!inherits(failure, "error")) {
+    return()
+  }
+  if (inherits(failure, "autometric_argument_error")) stop(failure)
+  failed_folders$times[dir] <- now
+  if (is.na(failed)) warn_not_logging(failure)
+}
+
+warn_not_logging <- function(failure) {
+  text <- paste("This process is not being logged.", conditionMessage(failure))
+  # With this option a warning is an error.
+  if (getOption("warn") >= 2L) message(text) else warn("start", text)
 }
 
 worker_name <- function() {
-  # JOB_ID alone is too common a name to mean Grid Engine.
-  jobs <- Sys.getenv(c(
-    "SLURM_JOB_ID", "SLURM_JOBID", "PBS_JOBID", "LSB_JOBID",
-    if (nzchar(Sys.getenv("SGE_ROOT"))) "JOB_ID", "AWS_BATCH_JOB_ID"
-  ))
-  parts <- c(Sys.info()[["nodename"]], jobs[nzchar(jobs)][1L])
+  parts <- c(Sys.info()[["nodename"]], scheduler_job()$job)
   parts <- parts[!is.na(parts)]
   parts <- gsub("[^A-Za-z0-9.-]", "-", parts, perl = TRUE, useBytes = TRUE)
   paste(c(substr(parts, 1L, 80L), Sys.getpid()), collapse = "_")

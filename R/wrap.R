@@ -3,7 +3,8 @@
 #' Returns a function with the arguments of `fun`. Each call of it starts the
 #' process's log with [log_worker()] if none is running, and runs `fun` as a
 #' phase. Hand it to `clustermq::Q()`, a future or [parallel::mclapply()] in
-#' place of `fun`. Workers need the package installed, not attached.
+#' place of `fun`. Workers need the package installed, not attached. If a
+#' worker cannot log, it warns once and runs its tasks all the same.
 #'
 #' Defaults, missing arguments, `...`, lazy evaluation, conditions and the
 #' visibility of the result all behave as in `fun`, and each argument is
@@ -66,6 +67,8 @@ check_start_options <- function(options) {
   if (length(unknown) > 0L) {
     raise_argument("...", "named arguments of log_start()", unknown[1L])
   }
+  if ("pids" %in% given) check_pids(options$pids)
+  recording_settings(options)
 }
 
 anchored_path <- function(path) {
@@ -92,11 +95,9 @@ call_as_phase <- function(home, ...) {
   if (is.function(name)) {
     name <- name_of_call(name, home$.task, given, frame)
   }
-  if (!log_active()) {
-    do.call(log_worker, home$options)
-  }
+  try_worker_log(home$options$dir, home$options[-1L])
   frame$.task <- home$.task
-  log_phase(name, do.call(".task", as_symbols(given), envir = frame))
+  run_as_phase(name, do.call(".task", as_symbols(given), envir = frame))
 }
 
 as_symbols <- function(names) {

@@ -253,19 +253,58 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_stop
-void core_stop();
-RcppExport SEXP _autometric_core_stop() {
+void core_stop(SEXP awaits_file);
+RcppExport SEXP _autometric_core_stop(SEXP awaits_fileSEXP) {
 BEGIN_RCPP
-    core_stop();
+    Rcpp::traits::input_parameter< SEXP >::type awaits_file(awaits_fileSEXP);
+    core_stop(awaits_file);
+    return R_NilValue;
+END_RCPP
+}
+// core_start_in_fork
+void core_start_in_fork(SEXP out, SEXP engine);
+RcppExport SEXP _autometric_core_start_in_fork(SEXP outSEXP, SEXP engineSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type engine(engineSEXP);
+    core_start_in_fork(out, engine);
+    return R_NilValue;
+END_RCPP
+}
+// core_stop_before_exit
+void core_stop_before_exit(SEXP exit_code);
+RcppExport SEXP _autometric_core_stop_before_exit(SEXP exit_codeSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type exit_code(exit_codeSEXP);
+    core_stop_before_exit(exit_code);
+    return R_NilValue;
+END_RCPP
+}
+// core_run_id
+void core_run_id(SEXP out);
+RcppExport SEXP _autometric_core_run_id(SEXP outSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    core_run_id(out);
+    return R_NilValue;
+END_RCPP
+}
+// core_is_stream
+void core_is_stream(SEXP out, SEXP path);
+RcppExport SEXP _autometric_core_is_stream(SEXP outSEXP, SEXP pathSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type path(pathSEXP);
+    core_is_stream(out, path);
     return R_NilValue;
 END_RCPP
 }
 // core_exit
-void core_exit(SEXP failed_to_allocate);
-RcppExport SEXP _autometric_core_exit(SEXP failed_to_allocateSEXP) {
+void core_exit(SEXP unused);
+RcppExport SEXP _autometric_core_exit(SEXP unusedSEXP) {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type failed_to_allocate(failed_to_allocateSEXP);
-    core_exit(failed_to_allocate);
+    Rcpp::traits::input_parameter< SEXP >::type unused(unusedSEXP);
+    core_exit(unused);
     return R_NilValue;
 END_RCPP
 }
@@ -305,6 +344,45 @@ RcppExport SEXP _autometric_core_print_end() {
 BEGIN_RCPP
     core_print_end();
     return R_NilValue;
+END_RCPP
+}
+// core_values
+void core_values(SEXP names, SEXP values);
+RcppExport SEXP _autometric_core_values(SEXP namesSEXP, SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type names(namesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    core_values(names, values);
+    return R_NilValue;
+END_RCPP
+}
+// core_write_record
+void core_write_record(SEXP kind, SEXP fields);
+RcppExport SEXP _autometric_core_write_record(SEXP kindSEXP, SEXP fieldsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type kind(kindSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type fields(fieldsSEXP);
+    core_write_record(kind, fields);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_process_age
+double cpp_process_age(int pid);
+RcppExport SEXP _autometric_cpp_process_age(SEXP pidSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type pid(pidSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_process_age(pid));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_host
+std::string cpp_host();
+RcppExport SEXP _autometric_cpp_host() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_host());
+    return rcpp_result_gen;
 END_RCPP
 }
 // core_phase_get
@@ -372,52 +450,51 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// core_values
-void core_values(SEXP names, SEXP values);
-RcppExport SEXP _autometric_core_values(SEXP namesSEXP, SEXP valuesSEXP) {
+// core_phase_suggest
+void core_phase_suggest(SEXP label);
+RcppExport SEXP _autometric_core_phase_suggest(SEXP labelSEXP) {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type names(namesSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
-    core_values(names, values);
+    Rcpp::traits::input_parameter< SEXP >::type label(labelSEXP);
+    core_phase_suggest(label);
     return R_NilValue;
 END_RCPP
 }
-// core_write_record
-void core_write_record(SEXP kind, SEXP fields);
-RcppExport SEXP _autometric_core_write_record(SEXP kindSEXP, SEXP fieldsSEXP) {
+// core_phase_rows
+void core_phase_rows(SEXP out);
+RcppExport SEXP _autometric_core_phase_rows(SEXP outSEXP) {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type kind(kindSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type fields(fieldsSEXP);
-    core_write_record(kind, fields);
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    core_phase_rows(out);
     return R_NilValue;
 END_RCPP
 }
-// cpp_process_age
-double cpp_process_age(int pid);
-RcppExport SEXP _autometric_cpp_process_age(SEXP pidSEXP) {
+// core_resident_bytes
+void core_resident_bytes(SEXP out);
+RcppExport SEXP _autometric_core_resident_bytes(SEXP outSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< int >::type pid(pidSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_process_age(pid));
-    return rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    core_resident_bytes(out);
+    return R_NilValue;
 END_RCPP
 }
-// cpp_host
-std::string cpp_host();
-RcppExport SEXP _autometric_cpp_host() {
+// core_measure_begin
+void core_measure_begin(SEXP out, SEXP marker);
+RcppExport SEXP _autometric_core_measure_begin(SEXP outSEXP, SEXP markerSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_host());
-    return rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type marker(markerSEXP);
+    core_measure_begin(out, marker);
+    return R_NilValue;
 END_RCPP
 }
-// cpp_phase_totals
-std::string cpp_phase_totals();
-RcppExport SEXP _autometric_cpp_phase_totals() {
+// core_measure_end
+void core_measure_end(SEXP out, SEXP level);
+RcppExport SEXP _autometric_core_measure_end(SEXP outSEXP, SEXP levelSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_phase_totals());
-    return rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type level(levelSEXP);
+    core_measure_end(out, level);
+    return R_NilValue;
 END_RCPP
 }
 // core_locate_stack
@@ -517,12 +594,20 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_support", (DL_FUNC) &_autometric_core_support, 1},
     {"_autometric_core_active", (DL_FUNC) &_autometric_core_active, 1},
     {"_autometric_core_start", (DL_FUNC) &_autometric_core_start, 5},
-    {"_autometric_core_stop", (DL_FUNC) &_autometric_core_stop, 0},
+    {"_autometric_core_stop", (DL_FUNC) &_autometric_core_stop, 1},
+    {"_autometric_core_start_in_fork", (DL_FUNC) &_autometric_core_start_in_fork, 2},
+    {"_autometric_core_stop_before_exit", (DL_FUNC) &_autometric_core_stop_before_exit, 1},
+    {"_autometric_core_run_id", (DL_FUNC) &_autometric_core_run_id, 1},
+    {"_autometric_core_is_stream", (DL_FUNC) &_autometric_core_is_stream, 2},
     {"_autometric_core_exit", (DL_FUNC) &_autometric_core_exit, 1},
     {"_autometric_core_status", (DL_FUNC) &_autometric_core_status, 1},
     {"_autometric_core_print_begin", (DL_FUNC) &_autometric_core_print_begin, 4},
     {"_autometric_core_print", (DL_FUNC) &_autometric_core_print, 1},
     {"_autometric_core_print_end", (DL_FUNC) &_autometric_core_print_end, 0},
+    {"_autometric_core_values", (DL_FUNC) &_autometric_core_values, 2},
+    {"_autometric_core_write_record", (DL_FUNC) &_autometric_core_write_record, 2},
+    {"_autometric_cpp_process_age", (DL_FUNC) &_autometric_cpp_process_age, 1},
+    {"_autometric_cpp_host", (DL_FUNC) &_autometric_cpp_host, 0},
     {"_autometric_core_phase_get", (DL_FUNC) &_autometric_core_phase_get, 1},
     {"_autometric_core_phase_differs", (DL_FUNC) &_autometric_core_phase_differs, 2},
     {"_autometric_core_phase_set", (DL_FUNC) &_autometric_core_phase_set, 1},
@@ -530,11 +615,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_phase_pop", (DL_FUNC) &_autometric_core_phase_pop, 2},
     {"_autometric_core_pause", (DL_FUNC) &_autometric_core_pause, 0},
     {"_autometric_core_note_heap", (DL_FUNC) &_autometric_core_note_heap, 1},
-    {"_autometric_core_values", (DL_FUNC) &_autometric_core_values, 2},
-    {"_autometric_core_write_record", (DL_FUNC) &_autometric_core_write_record, 2},
-    {"_autometric_cpp_process_age", (DL_FUNC) &_autometric_cpp_process_age, 1},
-    {"_autometric_cpp_host", (DL_FUNC) &_autometric_cpp_host, 0},
-    {"_autometric_cpp_phase_totals", (DL_FUNC) &_autometric_cpp_phase_totals, 0},
+    {"_autometric_core_phase_suggest", (DL_FUNC) &_autometric_core_phase_suggest, 1},
+    {"_autometric_core_phase_rows", (DL_FUNC) &_autometric_core_phase_rows, 1},
+    {"_autometric_core_resident_bytes", (DL_FUNC) &_autometric_core_resident_bytes, 1},
+    {"_autometric_core_measure_begin", (DL_FUNC) &_autometric_core_measure_begin, 2},
+    {"_autometric_core_measure_end", (DL_FUNC) &_autometric_core_measure_end, 2},
     {"_autometric_core_locate_stack", (DL_FUNC) &_autometric_core_locate_stack, 3},
     {"_autometric_cpp_host_identity", (DL_FUNC) &_autometric_cpp_host_identity, 0},
     {"_autometric_cpp_find_process", (DL_FUNC) &_autometric_cpp_find_process, 1},

@@ -14,9 +14,16 @@
 namespace {
 
 using autometric::Metric;
+using autometric::bindings::first_text;
+using autometric::bindings::flag_value;
+using autometric::bindings::ignoring_failure;
+using autometric::bindings::is_one_string;
+using autometric::bindings::NamedValues;
+using autometric::bindings::number_value;
 using autometric::bindings::recorder;
 using autometric::bindings::reply;
 using autometric::bindings::string_value;
+using autometric::bindings::text_or_na;
 using autometric::bindings::utf8_text;
 
 struct Session {
@@ -24,7 +31,6 @@ struct Session {
   std::vector<autometric::RunObserver*> observers;
   bool is_pinned = false;
   bool ends_on_exit = false;
-  bool failed_to_allocate = false;
   std::unique_ptr<autometric::OneShotSampler> printer;
   autometric::Identity printed;
   autometric::os::Pid printing_pid = 0;
@@ -37,63 +43,14 @@ Session& session() {
   return *instance;
 }
 
-// Only a lack of memory can throw here, and it must not fail the job.
-template <typename Action>
-void ignoring_failure(Action action) noexcept {
-  try {
-    action();
-  } catch (...) {
-    // The record is lost.
-  }
-}
-
 void end_on_exit(int exit_code) {
   autometric::Ending ending;
   ending.how = "exit";
   ending.exit_code = exit_code;
-  if (exit_code != 0 && session().failed_to_allocate)
-    ending.last_error = "allocation";
   ignoring_failure([&] { recorder().stop(ending); });
 }
 
-bool is_string(SEXP x) {
-  return TYPEOF(x) == STRSXP && Rf_xlength(x) == 1 &&
-         STRING_ELT(x, 0) != NA_STRING;
-}
-
-std::string_view first_text(SEXP x) { return utf8_text(STRING_ELT(x, 0)); }
-
-SEXP number_value(Metric metric, double unit = 1) {
-  return Rf_ScalarReal(metric ? static_cast<double>(*metric) / unit : NA_REAL);
-}
-
-SEXP text_or_na(std::string_view text) {
-  return text.empty() ? Rf_ScalarString(NA_STRING) : string_value(text);
-}
-
-SEXP flag_value(bool flag) { return Rf_ScalarLogical(flag ? TRUE : FALSE); }
-
 std::int64_t to_ns(double seconds) { return std::llround(seconds * 1e9); }
-
-// A list of named values, in the order added. R turns it into a vector.
-class NamedValues {
- public:
-  NamedValues() : head_(Rf_protect(Rf_cons(R_NilValue, R_NilValue))) {}
-  ~NamedValues() { Rf_unprotect(1); }
-  NamedValues(const NamedValues&) = delete;
-  NamedValues& operator=(const NamedValues&) = delete;
-
-  NamedValues& add(const char* name, SEXP value) {
-    tail_ = SETCDR(tail_, Rf_cons(value, R_NilValue));
-    SET_TAG(tail_, Rf_install(name));
-    return *this;
-  }
-  SEXP list() const { return Rf_PairToVectorList(CDR(head_)); }
-
- private:
-  SEXP head_;
-  SEXP tail_ = head_;
-};
 
 SEXP list_element(SEXP list, const char* name) {
   SEXP names = Rf_getAttrib(list, R_NamesSymbol);
@@ -122,11 +79,11 @@ void apply_settings(SEXP settings, autometric::Options& options) {
   const auto flag = [&](const char* name) { return number(name) == 1; };
   const auto bytes = [&](const char* name) {
     SEXP value = list_element(settings, name);
-    return is_string(value) ? CHAR(STRING_ELT(value, 0)) : "";
+    return is_one_string(value) ? CHAR(STRING_ELT(value, 0)) : "";
   };
   const auto text = [&](const char* name) {
     SEXP value = list_element(settings, name);
-    return is_string(value) ? first_text(value) : "";
+    return is_one_string(value) ? first_text(value) : "";
   };
   options.interval_ns = to_ns(number("seconds"));
   if (number("poll") > 0) options.poll_ns = to_ns(number("poll"));
@@ -145,6 +102,7 @@ void apply_settings(SEXP settings, autometric::Options& options) {
   options.script = text("script");
   options.marker = bytes("marker");
   options.root = bytes("root");
+  options.forwarder = bytes("forwarder");
   options.observers = session().observers;
 }
 
@@ -201,14 +159,17 @@ int on_r_thread(Action action) noexcept {
 
 int api_phase_begin(const char* name) {
   return on_r_thread([&] {
-    return name == nullptr ? 0 : static_cast<int>(session().recorder.push_phase(name));
+    return name == nullptr
+               ? 0
+               : static_cast<int>(session().recorder.push_phase(name));
   });
 }
 
 int api_phase_end(int level, int completed) {
   return on_r_thread([&] {
     if (level <= 0) return 0;
-    session().recorder.pop_phase(static_cast<std::size_t>(level), completed != 0);
+    session().recorder.pop_phase(static_cast<std::size_t>(level),
+                                 completed != 0);
     return 1;
   });
 }
@@ -303,14 +264,47 @@ void core_start(SEXP out, SEXP path, SEXP pids, SEXP names, SEXP settings) {
 }
 
 // [[Rcpp::export(rng = false)]]
-void core_stop() {
-  ignoring_failure([] { recorder().stop(); });
+void core_stop(SEXP awaits_file) {
+  autometric::Ending ending;
+  ending.awaits_file = Rf_asLogical(awaits_file) == TRUE;
+  ignoring_failure([&] { recorder().stop(ending); });
+}
+
+// Gives the new run's id, or NULL.
+// [[Rcpp::export(rng = false)]]
+void core_start_in_fork(SEXP out, SEXP engine) {
+  const std::string_view name = is_one_string(engine) ? first_text(engine) : "";
+  bool is_started = false;
+  ignoring_failure([&] { is_started = recorder().start_in_fork(name); });
+  reply(out, is_started ? string_value(recorder().run_id()) : R_NilValue);
+}
+
+// For a process that leaves by _exit(), which runs no exit handler.
+// [[Rcpp::export(rng = false)]]
+void core_stop_before_exit(SEXP exit_code) {
+  autometric::Ending ending;
+  ending.how = "exit";
+  ending.exit_code = Rf_asInteger(exit_code);
+  ending.is_last_act = true;
+  ignoring_failure([&] { recorder().stop(ending); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_run_id(SEXP out) {
+  const std::string_view id = recorder().run_id();
+  reply(out, id.empty() ? R_NilValue : string_value(id));
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_is_stream(SEXP out, SEXP path) {
+  reply(out, flag_value(is_one_string(path) &&
+                        autometric::os::is_stream(CHAR(STRING_ELT(path, 0)))));
 }
 
 // At R's exit. Where the system will tell the exit code, the run ends then.
 // [[Rcpp::export(rng = false)]]
-void core_exit(SEXP failed_to_allocate) {
-  session().failed_to_allocate = Rf_asLogical(failed_to_allocate) == TRUE;
+void core_exit(SEXP unused = R_NilValue) {
+  (void)unused;
   autometric::Ending ending;
   ending.how = "exit";
   if (session().ends_on_exit) return;
@@ -351,44 +345,6 @@ void core_print(SEXP out) {
 void core_print_end() { session().printer.reset(); }
 
 // [[Rcpp::export(rng = false)]]
-void core_phase_get(SEXP out) {
-  reply(out, string_value(recorder().phases().name()));
-}
-
-// [[Rcpp::export(rng = false)]]
-void core_phase_differs(SEXP out, SEXP label) {
-  reply(out, flag_value(recorder().phases().differs(first_text(label))));
-}
-
-// [[Rcpp::export(rng = false)]]
-void core_phase_set(SEXP label) {
-  const std::string_view text = first_text(label);
-  ignoring_failure([&] { recorder().set_phase(text); });
-}
-
-// [[Rcpp::export(rng = false)]]
-void core_phase_push(SEXP out, SEXP label) {
-  const std::string_view text = first_text(label);
-  int level = 0;
-  ignoring_failure(
-      [&] { level = static_cast<int>(recorder().push_phase(text)); });
-  reply(out, Rf_ScalarInteger(level));
-}
-
-// [[Rcpp::export(rng = false)]]
-void core_phase_pop(SEXP level, SEXP completed) {
-  api_phase_end(Rf_asInteger(level), Rf_asLogical(completed) == TRUE ? 1 : 0);
-}
-
-// [[Rcpp::export(rng = false)]]
-void core_pause() { recorder().pause(); }
-
-// [[Rcpp::export(rng = false)]]
-void core_note_heap(SEXP bytes) {
-  recorder().note_heap(std::llround(Rf_asReal(bytes)));
-}
-
-// [[Rcpp::export(rng = false)]]
 void core_values(SEXP names, SEXP values) {
   for (R_xlen_t i = 0; i < Rf_xlength(values); ++i) {
     api_value(utf8_text(STRING_ELT(names, i)).data(), REAL(values)[i]);
@@ -404,7 +360,7 @@ void core_write_record(SEXP kind, SEXP fields) {
       reinterpret_cast<const char**>(R_alloc(count, sizeof(const char*)));
   for (std::size_t i = 0; i < count; ++i) {
     SEXP value = VECTOR_ELT(fields, static_cast<R_xlen_t>(i));
-    texts[i] = is_string(value) ? first_text(value).data() : nullptr;
+    texts[i] = is_one_string(value) ? first_text(value).data() : nullptr;
   }
   const auto fill = [&](autometric::RecordBuilder& record) {
     for (R_xlen_t i = 0; i < Rf_xlength(keys); ++i) {
@@ -433,7 +389,3 @@ std::string cpp_host() {
       .limits()
       .host;
 }
-
-// The last run's phases, spelled as the fold records of a log.
-// [[Rcpp::export(rng = false)]]
-std::string cpp_phase_totals() { return recorder().phase_totals(); }

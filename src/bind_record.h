@@ -1,10 +1,10 @@
 // What the recorder's bindings share.
 //
 // Loading Rcpp's namespace takes a tenth of a second, which a process that only
-// records must not pay. Rcpp's glue needs that namespace to convert an argument,
-// to return a value and to pass on an exception. So an export named core_* takes
-// only SEXPs, returns void, throws nothing, and gives its result with reply().
-// Exports named cpp_* are free of these rules: see R/rcpp.R.
+// records must not pay. Rcpp's glue needs that namespace to convert an
+// argument, to return a value and to pass on an exception. So an export named
+// core_* takes only SEXPs, returns void, throws nothing, and gives its result
+// with reply(). Exports named cpp_* are free of these rules: see R/rcpp.R.
 #ifndef AUTOMETRIC_BIND_RECORD_H
 #define AUTOMETRIC_BIND_RECORD_H
 
@@ -28,6 +28,57 @@ SEXP string_value(std::string_view text);
 
 // Stores `value` in the environment that R's core_value() reads.
 void reply(SEXP environment, SEXP value);
+
+inline bool is_one_string(SEXP x) {
+  return TYPEOF(x) == STRSXP && Rf_xlength(x) == 1 &&
+         STRING_ELT(x, 0) != NA_STRING;
+}
+
+inline std::string_view first_text(SEXP x) {
+  return utf8_text(STRING_ELT(x, 0));
+}
+
+inline SEXP number_value(os::Metric metric, double unit = 1) {
+  return Rf_ScalarReal(metric ? static_cast<double>(*metric) / unit : NA_REAL);
+}
+
+inline SEXP text_or_na(std::string_view text) {
+  return text.empty() ? Rf_ScalarString(NA_STRING) : string_value(text);
+}
+
+inline SEXP flag_value(bool flag) {
+  return Rf_ScalarLogical(flag ? TRUE : FALSE);
+}
+
+// Only a lack of memory can throw here, and it must not fail the job.
+template <typename Action>
+void ignoring_failure(Action action) noexcept {
+  try {
+    action();
+  } catch (...) {
+    // The record is lost.
+  }
+}
+
+// A list of named values, in the order added.
+class NamedValues {
+ public:
+  NamedValues() : head_(Rf_protect(Rf_cons(R_NilValue, R_NilValue))) {}
+  ~NamedValues() { Rf_unprotect(1); }
+  NamedValues(const NamedValues&) = delete;
+  NamedValues& operator=(const NamedValues&) = delete;
+
+  NamedValues& add(const char* name, SEXP value) {
+    tail_ = SETCDR(tail_, Rf_cons(value, R_NilValue));
+    SET_TAG(tail_, Rf_install(name));
+    return *this;
+  }
+  SEXP list() const { return Rf_PairToVectorList(CDR(head_)); }
+
+ private:
+  SEXP head_;
+  SEXP tail_ = head_;
+};
 
 }  // namespace autometric::bindings
 

@@ -108,9 +108,7 @@ enum Field : std::size_t {
   busy_threads,
   fields
 };
-inline constexpr std::size_t leave_fields = count;
 }  // namespace leave
-namespace stay = leave;
 
 // After pid, parent and command.
 namespace child {

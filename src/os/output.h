@@ -2,7 +2,9 @@
 #ifndef AUTOMETRIC_OS_OUTPUT_H
 #define AUTOMETRIC_OS_OUTPUT_H
 
+#include <charconv>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,7 +17,28 @@ enum class Priority { routine, essential };
 
 inline constexpr std::size_t max_write_bytes = 4096;
 
-// For one thread at a time.
+// The descriptor that a path such as /dev/stdout or /dev/fd/3 stands for. Such
+// a stream is duplicated. Opening it by name would make a second offset in a
+// redirected file, so that the job's output overwrites ours.
+inline std::optional<int> stream_descriptor(std::string_view path) {
+  if (path == "/dev/stdout") return 1;
+  if (path == "/dev/stderr") return 2;
+  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (path.substr(0, folder.size()) != folder) continue;
+    int number = -1;
+    const char* const end = path.data() + path.size();
+    const auto read = std::from_chars(path.data() + folder.size(), end, number);
+    if (read.ptr == end && number >= 0) return number;
+  }
+  return std::nullopt;
+}
+
+// Whether a destination has no folder of its own and cannot be read back.
+inline bool is_stream(std::string_view path) {
+  return path == "/dev/null" || stream_descriptor(path).has_value();
+}
+
+// For one thread at a time, except that write() may be called at any moment.
 class Output {
  public:
   Output();
@@ -29,7 +52,8 @@ class Output {
   int open(const std::string& path);
   void close();
 
-  // Appends at most max_write_bytes in one piece. It never waits for a reader,
+  // Appends in one piece, which for a pipe is at most max_write_bytes. It never
+  // waits for a reader,
   // never raises a signal, and leaves room in a pipe for the job's own output.
   // Returns 0 or an error code.
   int write(std::string_view bytes, Priority priority);

@@ -25,10 +25,17 @@ std::int64_t steady_ns();
 std::int64_t wall_us();
 Metric thread_cpu_ns();
 
+// Of the descendants that this process has waited for.
+#ifdef AUTOMETRIC_POSIX
+Metric reaped_cpu_ns();
+#else
+inline Metric reaped_cpu_ns() { return std::nullopt; }
+#endif
+
 // Differs between calls, processes and hosts. Not for secrets.
 std::uint64_t random_bits();
 
-// Bytes that malloc() has handed out and not got back.
+// Bytes that malloc() has handed out and not got back, where that is known.
 Metric malloc_bytes();
 
 // Empty when the variable is not set.
@@ -54,7 +61,7 @@ class WakeEvent {
   WakeEvent(const WakeEvent&) = delete;
   WakeEvent& operator=(const WakeEvent&) = delete;
 
-  // Returns once steady_ns() reaches the deadline or the alarm rings. A ring
+  // Returns once steady_ns() reaches the deadline or ring() is called. A call
   // while nobody waits ends the next wait.
   void wait_until(std::int64_t deadline_ns);
   void ring();

@@ -1,15 +1,23 @@
 #include "recorder/active_run.h"
 
+#include "recorder/start_record.h"
+
 namespace autometric {
 namespace {
 
-// How long stopping waits for a thread that hangs on a dead file server.
-constexpr std::int64_t stop_patience_ns = 2 * second_ns;
+// Stopping takes at most about the sum of these, whatever hangs.
+constexpr std::int64_t last_sample_wait_ns = second_ns / 2;
+constexpr std::int64_t writer_wait_ns = second_ns / 4;
+constexpr std::int64_t file_server_wait_ns = second_ns;
+
+// Starting or reaping a child takes longer than this.
+constexpr std::int64_t children_check_ns = millisecond_ns / 2;
 
 using Lock = std::unique_lock<std::mutex>;
 
 Lock lock_by(std::mutex& mutex, std::int64_t deadline_ns) {
-  Lock lock(mutex, std::defer_lock);
+  Lock lock(mutex, std::try_to_lock);
+  if (lock) return lock;
   os::WakeEvent pause;
   while (!lock.try_lock() && os::steady_ns() < deadline_ns) {
     pause.wait_until(os::steady_ns() + millisecond_ns);
@@ -17,61 +25,100 @@ Lock lock_by(std::mutex& mutex, std::int64_t deadline_ns) {
   return lock;
 }
 
+Metric flag_if(bool condition) { return condition ? Metric(1) : std::nullopt; }
+
 }  // namespace
 
-ActiveRun::ActiveRun(const Options& options, const PhaseStack& phases,
-                     Metric heap_bytes)
-    : path_(options.path),
-      interval_ns_(options.interval_ns),
-      observers_(options.observers),
-      writer_(Identity::fresh()),
-      tracker_(writer_, options.phase_rate),
-      sampler_(options, writer_, tracker_) {
-  const os::Pid pid = options.watched[main_index(options.watched)].pid;
+ActiveRun::ActiveRun(Options options, const PhaseStack& phases,
+                     const ChangeNotes& notes, const ActiveRun* parent)
+    : options_(std::move(options)),
+      is_main_self_(options_.watched[main_index(options_.watched)].pid ==
+                    os::own_pid()),
+      writer_(Identity::fresh(options_.run), destination_, options_.observers),
+      tracker_(writer_, options_.phase_rate),
+      sampler_(options_, writer_, tracker_, clock_),
+      has_had_phase_(phases.depth() > 0),
+      peak_bytes_(notes.cleared_peak_bytes),
+      first_reaped_cpu_ns_(os::reaped_cpu_ns()) {
+  const os::Pid pid = options_.watched[main_index(options_.watched)].pid;
   main_is_open_ = main_.open(pid, os::Keep::all) == os::ProcessState::alive;
-  if (main_is_open_) first_cpu_ns_ = options.launched ? 0 : main_.cpu_ns();
-  writer_.open(options.path);
-  writer_.set_observers(observers_);
-  const Snapshot now = snapshot(heap_bytes);
+  if (main_is_open_) first_cpu_ns_ = options_.launched ? 0 : main_.cpu_ns();
+  // The first process of a container adopts every orphan, and a runner would
+  // then wait for its own forwarder.
+  const bool can_detach = !options_.launched || os::own_pid() != 1;
+  destination_.open(options_.path, can_detach ? options_.forwarder : "",
+                    parent != nullptr ? &parent->destination_ : nullptr);
+  Snapshot now = snapshot(notes);
   // Nothing may throw once the thread runs, so the records are made first.
-  write_heading(writer_.begin(format::kind::start, writer_.start_ns()),
-                sampler_.heading(), options, now);
-  writer_.keep_as_heading();
-  tracker_.enter(phases, now);
+  write_start(now);
   const Lock lock(writer_.mutex());
-  sampler_.start_thread();
-  writer_.write_heading();
+  sampler_.note_peak(notes.cleared_peak_bytes.value_or(0));
+  add_descendants(now);
+  tracker_.enter(phases, now);
+  sampler_.note_phase_change(now.at_ns);
+  thread_.start(sampler_.next_wake());
+  writer_.write_start_record();
   writer_.flush();
-  for (RunObserver* observer : observers_) observer->on_start(writer_);
+  for (RunObserver* observer : options_.observers) observer->on_start(writer_);
 }
 
-Snapshot ActiveRun::snapshot(Metric heap_bytes) {
+void ActiveRun::write_start(const Snapshot& now) {
+  RecordBuilder& record =
+      writer_.begin(format::kind::start, writer_.start_ns());
+  write_start_record(record, sampler_.limits(), sampler_.gpu_inventory(),
+                     options_, now);
+  record.keyed("signals", flag_if(options_.signals))
+      .keyed("errors", flag_if(options_.errors))
+      .keyed("stack", flag_if(options_.stack))
+      .keyed("exact_peak", flag_if(options_.exact_peak))
+      .keyed_text("parent", options_.parent)
+      .keyed_text("engine", options_.engine)
+      .keyed_text("script", options_.script);
+  writer_.keep_start_record();
+}
+
+Snapshot ActiveRun::snapshot(const ChangeNotes& notes) {
   Snapshot now;
   now.at_ns = os::steady_ns();
   if (!main_is_open_) return now;
   const Metric cpu_ns = main_.cpu_ns();
-  const os::ProcessState life = main_.read(now.memory);
-  if (life == os::ProcessState::gone) return now;
+  const os::ProcessState state = main_.read(now.memory);
+  if (state == os::ProcessState::gone) return now;
   now.cpu_ns = increase(first_cpu_ns_, cpu_ns);
-  if (life != os::ProcessState::alive) return now;
+  if (state != os::ProcessState::alive) return now;
   peak_bytes_ = larger(peak_bytes_,
                        larger(main_.peak_bytes(), now.memory.resident_bytes));
   now.peak_bytes = peak_bytes_;
-  if (heap_bytes) {
-    now.heap_bytes = heap_bytes;
+  now.is_peak_reset = notes.is_peak_reset;
+  if (notes.heap_bytes) {
+    now.heap_bytes = notes.heap_bytes;
     now.malloc_bytes = os::malloc_bytes();
   }
+  if (is_main_self_ && now.at_ns - children_checked_ns_ >= children_check_ns) {
+    children_checked_ns_ = now.at_ns;
+    may_have_children_ = os::ChildFinder::self_may_have_children();
+    reaped_cpu_ns_ = increase(first_reaped_cpu_ns_, os::reaped_cpu_ns());
+  }
+  now.may_have_children = may_have_children_;
   return now;
+}
+
+// The sampler's total is as old as its last poll, and the kernel's has only the
+// children that were waited for. Needs the writer's mutex.
+void ActiveRun::add_descendants(Snapshot& now) {
+  now.descendants_cpu_ns =
+      larger(reaped_cpu_ns_, tracker_.descendants_cpu_ns());
 }
 
 void ActiveRun::pause() { paused_ = snapshot({}); }
 
 // A collection is not the phase's work, but what it leaves is the phase's
 // growth.
-Snapshot ActiveRun::end_of_stay(const Snapshot& now) {
+Snapshot ActiveRun::end_of_phase(const Snapshot& now) {
   Snapshot end = now;
   if (paused_) {
-    tracker_.observe(paused_->memory.resident_bytes, paused_->at_ns);
+    tracker_.observe(Peaks{paused_->memory.resident_bytes, {}, {}},
+                     paused_->at_ns);
     end.at_ns = paused_->at_ns;
     end.cpu_ns = paused_->cpu_ns;
     paused_.reset();
@@ -79,18 +126,52 @@ Snapshot ActiveRun::end_of_stay(const Snapshot& now) {
   return end;
 }
 
-void ActiveRun::change_phase(const PhaseStack& phases, std::size_t kept,
-                             bool completed, Metric heap_bytes) {
-  const Snapshot now = snapshot(heap_bytes);
-  const Lock lock(writer_.mutex());
-  tracker_.reopen_if_rotated(now.at_ns);
-  for (RunObserver* observer : observers_) {
+void ActiveRun::announce_change() {
+  for (RunObserver* observer : options_.observers) {
     observer->before_phase_change(writer_, tracker_.label());
   }
-  tracker_.leave(kept, end_of_stay(now), completed);
-  tracker_.enter(phases, now);
+}
+
+void ActiveRun::flush_change(Lock& lock, std::int64_t now_ns) {
+  destination_.forward_if_slow();
   writer_.flush();
-  sampler_.wake_by(tracker_.due_ns());
+  const bool must_wake = sampler_.note_phase_change(now_ns);
+  lock.unlock();
+  if (must_wake) thread_.wake();
+}
+
+void ActiveRun::change_phase(const PhaseStack& phases, std::size_t kept,
+                             bool completed, const ChangeNotes& notes) {
+  has_had_phase_ = true;
+  Snapshot now = snapshot(notes);
+  Lock lock(writer_.mutex());
+  add_descendants(now);
+  tracker_.reopen_if_rotated(now.at_ns);
+  announce_change();
+  tracker_.leave(kept, end_of_phase(now), completed);
+  tracker_.enter(phases, now);
+  flush_change(lock, now.at_ns);
+}
+
+void ActiveRun::suggest_phase(std::string_view name, const ChangeNotes& notes) {
+  Snapshot now = snapshot(notes);
+  Lock lock(writer_.mutex());
+  add_descendants(now);
+  if (tracker_.end_suggestion(now)) {
+    announce_change();
+    tracker_.leave(0, now, true);
+    tracker_.enter(PhaseStack(), now);
+  }
+  if (!name.empty()) tracker_.suggest(name, now);
+  flush_change(lock, now.at_ns);
+}
+
+void ActiveRun::note_peak(const PeakSince& peak) {
+  if (!is_main_self_ || !peak.bytes) return;
+  peak_bytes_ = larger(peak_bytes_, peak.bytes);
+  const Lock lock(writer_.mutex());
+  tracker_.observe(Peaks{peak.bytes, {}, {}}, peak.since_ns);
+  sampler_.note_peak(*peak.bytes);
 }
 
 void ActiveRun::record_value(std::string_view name,
@@ -103,40 +184,59 @@ void ActiveRun::record_value(std::string_view name,
       .text(name)
       .real(value);
   writer_.commit(os::Priority::routine);
+  destination_.forward_if_slow();
   writer_.flush();
 }
 
 void ActiveRun::write_record(std::string_view kind,
                              const std::function<void(RecordBuilder&)>& fill) {
   const Lock lock(writer_.mutex());
+  tracker_.accept_suggestion();
   fill(writer_.begin(kind, os::steady_ns()));
   writer_.commit(os::Priority::essential);
   writer_.flush();
 }
 
-bool ActiveRun::finish(Ending ending, Metric heap_bytes,
-                       Status& status) {
-  const bool is_released =
-      sampler_.stop_thread(os::steady_ns() + stop_patience_ns);
-  {
-    const Lock lock = lock_by(writer_.mutex(), os::steady_ns() + second_ns / 4);
-    for (RunObserver* observer : observers_) {
-      if (lock) observer->before_phase_change(writer_, tracker_.label());
-    }
+bool ActiveRun::finish(Ending ending, const ChangeNotes& notes, Status& status,
+                       std::vector<PhaseSummary>& phases) {
+  // The last samples of thousands of processes take a while, and reading other
+  // processes or the node can hang, so those are left to the thread.
+  const auto processes = static_cast<std::int64_t>(options_.watched.size());
+  const bool may_sample_here =
+      processes == 1 && is_main_self_ && !options_.metrics.any();
+  const std::int64_t sampled_by_ns =
+      os::steady_ns() + last_sample_wait_ns * (options_.metrics.any() ? 3 : 1) +
+      processes * millisecond_ns;
+  sampler_.prepare_to_stop();
+  const bool is_sampled = thread_.stop(sampled_by_ns, may_sample_here);
+  Snapshot now = snapshot(notes);
+  Lock lock = lock_by(writer_.mutex(), now.at_ns + writer_wait_ns);
+  if (lock) {
+    announce_change();
+    writer_.flush();
+    lock.unlock();
   }
-  for (RunObserver* observer : observers_) observer->on_stop(ending);
-  const Snapshot now = snapshot(heap_bytes);
-  const Lock lock = lock_by(writer_.mutex(), now.at_ns + stop_patience_ns / 4);
+  for (RunObserver* observer : options_.observers) observer->on_stop(ending);
+  lock = lock_by(writer_.mutex(), now.at_ns + writer_wait_ns);
   if (!lock) {
     writer_.abandon();
     status = Status();
-    status.path = path_;
+    status.path = options_.path;
     status.dropped = 1;
     status.error = "The destination has stopped responding";
     return false;
   }
-  tracker_.leave(0, end_of_stay(now), !ending.failed());
+  add_descendants(now);
+  tracker_.leave(0, end_of_phase(now), !ending.failed());
   tracker_.write_folds();
+  write_end(ending, status);
+  if (ending.is_last_act) return false;
+  phases = tracker_.summaries(now);
+  lock.unlock();
+  return is_sampled && thread_.wait_for_exit(os::steady_ns() + writer_wait_ns);
+}
+
+void ActiveRun::write_end(const Ending& ending, Status& status) {
   writer_.flush();
   const Status& totals = sampler_.totals();
   const Metric cpu_ns = larger(totals.tree_cpu_ns, ending.tree_cpu_ns);
@@ -152,11 +252,11 @@ bool ActiveRun::finish(Ending ending, Metric heap_bytes,
       .keyed("oom_kills", totals.oom_kills)
       .keyed("dropped", writer_.dropped());
   writer_.commit(os::Priority::essential);
+  if (ending.awaits_file) writer_.drain(os::steady_ns() + file_server_wait_ns);
   writer_.close();
   status = locked_status();
   status.tree_cpu_ns = cpu_ns;
   status.peak_bytes = peak_bytes;
-  return is_released;
 }
 
 Status ActiveRun::status() {
@@ -166,14 +266,21 @@ Status ActiveRun::status() {
   return status;
 }
 
-Status ActiveRun::locked_status() const {
+Status ActiveRun::locked_status() {
   Status status = sampler_.totals();
   writer_.report(status);
-  status.path = path_;
-  status.interval_ns = interval_ns_;
-  status.folded = tracker_.folded();
-  for (RunObserver* observer : observers_) observer->report(status);
+  status.path = options_.path;
+  status.interval_ns = options_.interval_ns;
+  status.folded = tracker_.aggregated_calls();
+  for (RunObserver* observer : options_.observers) observer->report(status);
   return status;
+}
+
+std::vector<PhaseSummary> ActiveRun::phase_summaries(const ChangeNotes& notes) {
+  Snapshot now = snapshot(notes);
+  const Lock lock(writer_.mutex());
+  add_descendants(now);
+  return tracker_.summaries(now);
 }
 
 }  // namespace autometric

@@ -6,55 +6,83 @@
 #include <optional>
 #include <string_view>
 
+#include "recorder/destination.h"
 #include "recorder/log_writer.h"
 #include "recorder/options.h"
+#include "recorder/peak_mark.h"
 #include "recorder/phase_stack.h"
 #include "recorder/phase_tracker.h"
+#include "recorder/polling_thread.h"
 #include "recorder/sampler.h"
 
 namespace autometric {
 
+// What the caller knows at a phase change.
+struct ChangeNotes {
+  Metric heap_bytes;
+  bool is_peak_reset = false;
+  Metric cleared_peak_bytes = std::nullopt;  // The mark before the run began.
+};
+
 class ActiveRun {
  public:
+  // A forked child passes the run that it inherited, to share its destination.
   // Throws std::runtime_error, with no thread started and no record written.
-  ActiveRun(const Options& options, const PhaseStack& phases,
-            Metric heap_bytes);
+  ActiveRun(Options options, const PhaseStack& phases, const ChangeNotes& notes,
+            const ActiveRun* parent = nullptr);
 
-  // Ends the current stay at this moment, although it is recorded only with the
-  // next change.
+  const Options& options() const { return options_; }
+  const std::string& id() const { return writer_.run(); }
+
+  // Ends the current phase's time at this moment, although it is recorded only
+  // with the next change.
   void pause();
   void resume() { paused_.reset(); }
 
   // The first `kept` levels of `phases` are as they were.
   void change_phase(const PhaseStack& phases, std::size_t kept, bool completed,
-                    Metric heap_bytes);
+                    const ChangeNotes& notes);
+
+  // See PhaseTracker::suggest(). An empty name suggests none.
+  void suggest_phase(std::string_view name, const ChangeNotes& notes);
+  bool has_had_phase() const { return has_had_phase_; }
+
+  // A high-water mark that is about to be reset.
+  void note_peak(const PeakSince& peak);
 
   void record_value(std::string_view name, std::optional<double> value);
-
-  // False if the thread is stuck in the kernel. It will write nothing more, but
-  // this object must then never be destroyed.
-  bool finish(Ending ending, Metric heap_bytes, Status& status);
 
   // Writes a record whose fields `fill` adds.
   void write_record(std::string_view kind,
                     const std::function<void(RecordBuilder&)>& fill);
 
-  Status status();
+  // False if the thread may still be running. It will write nothing more, but
+  // this object must then never be destroyed.
+  bool finish(Ending ending, const ChangeNotes& notes, Status& status,
+              std::vector<PhaseSummary>& phases);
 
-  // Only after finish().
-  std::string phase_totals() { return tracker_.totals(); }
+  Status status();
+  std::vector<PhaseSummary> phase_summaries(const ChangeNotes& notes);
 
  private:
-  Snapshot snapshot(Metric heap_bytes);
-  Snapshot end_of_stay(const Snapshot& now);
-  Status locked_status() const;
+  void write_start(const Snapshot& now);
+  void write_end(const Ending& ending, Status& status);
+  Snapshot snapshot(const ChangeNotes& notes);
+  void add_descendants(Snapshot& now);
+  Snapshot end_of_phase(const Snapshot& now);
+  void announce_change();
+  void flush_change(std::unique_lock<std::mutex>& lock, std::int64_t now_ns);
+  Status locked_status();
 
-  const std::string path_;
-  const std::int64_t interval_ns_;
-  const std::vector<RunObserver*> observers_;
+  const Options options_;
+  const bool is_main_self_;
+  Clock clock_;
+  FileDestination destination_;
   LogWriter writer_;
   PhaseTracker tracker_;
   Sampler sampler_;
+  PollingThread thread_{sampler_};
+  bool has_had_phase_ = false;
 
   // The thread has its own, so that neither waits for the other's readings.
   os::Process main_;
@@ -62,6 +90,11 @@ class ActiveRun {
   Metric first_cpu_ns_;
   Metric peak_bytes_;
   std::optional<Snapshot> paused_;
+
+  Metric first_reaped_cpu_ns_;
+  Metric reaped_cpu_ns_;
+  bool may_have_children_ = true;
+  std::int64_t children_checked_ns_ = 0;
 };
 
 }  // namespace autometric

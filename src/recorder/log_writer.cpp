@@ -8,11 +8,12 @@
 
 namespace autometric {
 
-Identity Identity::fresh() {
+Identity Identity::fresh(std::string run) {
   // A letter comes first, so that no spreadsheet takes the id for a number.
   constexpr std::string_view symbols = "abcdefghijklmnopqrstuvwxyz0123456789";
   Identity identity;
-  std::uint64_t bits = os::random_bits();
+  identity.run = std::move(run);
+  std::uint64_t bits = identity.run.empty() ? os::random_bits() : 0;
   while (identity.run.size() < format::run_id_bytes) {
     const std::size_t choices = identity.run.empty() ? 26 : symbols.size();
     identity.run += symbols[bits % choices];
@@ -23,22 +24,19 @@ Identity Identity::fresh() {
   return identity;
 }
 
-LogWriter::LogWriter(Identity identity)
+LogWriter::LogWriter(Identity identity, Destination& destination,
+                     std::vector<RunObserver*> observers)
     : identity_(std::move(identity)),
+      destination_(destination),
+      observers_(std::move(observers)),
       owner_(os::own_pid()),
-      sequence_(identity_.sequence) {}
+      sequence_(identity_.sequence),
+      checked_ns_(identity_.start_ns) {}
 
 Identity LogWriter::identity() const {
   Identity identity = identity_;
   identity.sequence = sequence_;
   return identity;
-}
-
-void LogWriter::open(const std::string& path) {
-  const int code = output_.open(path);
-  if (code != 0) throw DestinationError(os::Output::describe(code));
-  is_open_ = true;
-  checked_ns_ = os::steady_ns();
 }
 
 RecordBuilder& LogWriter::stamp(RecordBuilder& record, std::string_view kind) {
@@ -60,11 +58,8 @@ RecordBuilder& LogWriter::begin_now(RecordBuilder& record,
 }
 
 bool LogWriter::write_now(RecordBuilder& record) noexcept {
-  if (!is_open_ || os::own_pid() != owner_) return false;
-  const int code = output_.write(record.finish(), os::Priority::essential);
-  ++(code == 0 ? written_ : dropped_);
-  if (code != 0) last_error_ = code;
-  return code == 0;
+  return os::own_pid() == owner_ &&
+         send(record.finish(), 1, os::Priority::essential);
 }
 
 RecordBuilder& LogWriter::begin_sample() {
@@ -80,7 +75,7 @@ RecordBuilder& LogWriter::continue_sample() {
 
 void LogWriter::commit(os::Priority priority) {
   const std::string_view line = record_.finish();
-  if (queued_bytes_ + line.size() > output_.batch_bytes()) flush();
+  if (queued_bytes_ + line.size() > destination_.batch_bytes()) flush();
   queued_bytes_ += line.copy(queue_.data() + queued_bytes_, line.size());
   queued_priority_ = std::max(queued_priority_, priority);
   ++queued_records_;
@@ -90,10 +85,9 @@ void LogWriter::flush() {
   if (queued_records_ == 0) return;
   const bool sent =
       send({queue_.data(), queued_bytes_}, queued_records_, queued_priority_);
-  // Without that record, the log may show the wrong phase until it begins
-  // again.
+  // The log may now show the wrong phase, until the open ones are repeated.
   if (!sent && queued_priority_ == os::Priority::essential)
-    heading_is_missing_ = true;
+    needs_start_record_ = true;
   queued_priority_ = os::Priority::routine;
   queued_records_ = 0;
   queued_bytes_ = 0;
@@ -102,14 +96,26 @@ void LogWriter::flush() {
 bool LogWriter::send(std::string_view bytes, std::int64_t records,
                      os::Priority priority) {
   if (!is_open_) return false;
-  const int code = output_.write(bytes, priority);
+  const int code = destination_.write(bytes, priority);
   (code == 0 ? written_ : dropped_) += records;
   if (code != 0) last_error_ = code;
   return code == 0;
 }
 
-void LogWriter::write_heading() {
-  heading_is_missing_ = !send(heading_, 1, os::Priority::essential);
+void LogWriter::write_start_record() {
+  needs_start_record_ = !send(start_record_, 1, os::Priority::essential);
+}
+
+void LogWriter::count_losses() {
+  const Destination::Losses losses = destination_.losses();
+  const std::int64_t records = losses.records - counted_losses_;
+  if (records == 0) return;
+  counted_losses_ = losses.records;
+  // A forwarder's count includes the records of forks, and repeated ones.
+  written_ -= std::min(records, written_.load());
+  dropped_ += records;
+  last_error_ = losses.last_error;
+  needs_start_record_ = true;
 }
 
 bool LogWriter::reopen_if_rotated(std::int64_t now_ns, bool force) {
@@ -117,20 +123,28 @@ bool LogWriter::reopen_if_rotated(std::int64_t now_ns, bool force) {
     return false;
   }
   checked_ns_ = now_ns;
-  if (!output_.reopen_if_rotated() && !heading_is_missing_) return false;
-  heading_is_missing_ = !send(heading_, 0, os::Priority::essential);
-  if (heading_is_missing_) return false;
+  count_losses();
+  if (!destination_.reopen_if_rotated() && !needs_start_record_) return false;
+  needs_start_record_ = !send(start_record_, 0, os::Priority::essential);
+  if (needs_start_record_) return false;
   for (RunObserver* observer : observers_) observer->on_new_file();
   return true;
 }
 
-void LogWriter::close() {
+void LogWriter::drain(std::int64_t deadline_ns) {
   flush();
-  output_.close();
-  is_open_ = false;
+  destination_.drain(deadline_ns);
+  count_losses();
 }
 
-void LogWriter::report(Status& status) const {
+void LogWriter::close() {
+  flush();
+  is_open_ = false;
+  destination_.close();
+}
+
+void LogWriter::report(Status& status) {
+  count_losses();
   status.run = identity_.run;
   status.start_us = identity_.start_us;
   status.records = written_;

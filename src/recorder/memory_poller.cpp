@@ -8,7 +8,7 @@ constexpr std::int64_t fastest_bytes_per_ns = 8;
 constexpr std::int64_t shortest_gap_ns = 10 * millisecond_ns;
 constexpr std::int64_t smallest_step_bytes = 1'000'000;
 
-// Climbs over ground that the log has seen before, as with a garbage
+// Climbs to levels that the log has shown before, as with a garbage
 // collector's sawtooth: two full climbs at once, then two records a minute.
 constexpr double repeats_per_second = 1.0 / 30;
 constexpr double most_repeats = 60;
@@ -45,12 +45,12 @@ bool MemoryPoller::has_retreated(std::int64_t use_bytes) const {
   return tenth > 0 && written_bytes_ >= 7 * tenth && use_bytes < 6 * tenth;
 }
 
-bool MemoryPoller::is_news(std::int64_t use_bytes, std::int64_t now_ns) {
+bool MemoryPoller::should_write(std::int64_t use_bytes, std::int64_t now_ns) {
   if (has_retreated(use_bytes)) return retreats_.take_one(now_ns);
   if (use_bytes < written_bytes_ + step_bytes(written_bytes_)) return false;
   if (use_bytes >= highest_bytes_ + step_bytes(highest_bytes_)) return true;
   if (repeats_.take_one(now_ns)) return true;
-  // With the allowance spent, a dash for the limit still gets one record a
+  // With the allowance spent, a fast rise to the limit still gets one record a
   // tick.
   const std::int64_t near_bytes = limit_bytes_.value_or(0) / 10 * 9;
   if (!may_warn_ || use_bytes < near_bytes || written_bytes_ >= near_bytes) {

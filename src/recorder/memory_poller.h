@@ -1,4 +1,4 @@
-// Decides when to look at memory between ticks, and which looks to write. A
+// Decides how often to poll memory near its limit, and which polls to write. A
 // process cannot log its own kill, so the climb before it is the evidence.
 #ifndef AUTOMETRIC_RECORDER_MEMORY_POLLER_H
 #define AUTOMETRIC_RECORDER_MEMORY_POLLER_H
@@ -14,11 +14,13 @@ class MemoryPoller {
  public:
   MemoryPoller(Metric limit_bytes, Metric poll_ns);
 
-  // How long memory can go unwatched. Nothing if there is no need to look.
+  void set_limit(Metric limit_bytes) { limit_bytes_ = limit_bytes; }
+
+  // How long until the next poll. Nothing if none is needed.
   Metric gap_ns(std::int64_t use_bytes) const;
 
   // Whether to write a sample now.
-  bool is_news(std::int64_t use_bytes, std::int64_t now_ns);
+  bool should_write(std::int64_t use_bytes, std::int64_t now_ns);
 
   void note_written(std::int64_t use_bytes, bool at_tick);
 

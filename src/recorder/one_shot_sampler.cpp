@@ -19,25 +19,25 @@ Identity continued(const Identity& earlier) {
 }  // namespace
 
 OneShotSampler::OneShotSampler(const Options& options, const Identity& identity)
-    : writer_(continued(identity)),
+    : writer_(continued(identity), destination_),
       cores_(os::ResourceLimits(os::own_pid(), options.root)
                  .limits()
-                 .node_cores.value_or(1)) {
-  writer_.open(options.path);
-  subjects_ = open_subjects(options);
+                 .node_cores.value_or(1)),
+      watched_(open_watched(options)) {
+  destination_.open(options.path, "");
 }
 
 Status OneShotSampler::print(std::string_view phase) {
   const Label label(phase);
-  for (WatchedProcess& subject : subjects_) {
-    subject.look(os::steady_ns(), true);
-    subject.measure_load(0, cores_, true);
+  for (WatchedProcess& process : watched_) {
+    process.read(os::steady_ns(), true);
+    process.measure_load(0, cores_, true);
     SampleNumbers numbers;
-    subject.fill(numbers);
+    process.fill(numbers);
     // Counters would start again with every call.
     numbers[format::sample::cpu_us].reset();
     numbers[format::sample::major_faults].reset();
-    subject.write(writer_, label.escaped(), numbers, cores_);
+    process.write(writer_, label.escaped(), numbers, cores_);
   }
   writer_.close();
   Status status;

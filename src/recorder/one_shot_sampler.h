@@ -21,9 +21,10 @@ class OneShotSampler {
   Identity identity() const { return writer_.identity(); }
 
  private:
+  FileDestination destination_;
   LogWriter writer_;
   std::int64_t cores_;
-  std::vector<WatchedProcess> subjects_;
+  std::vector<WatchedProcess> watched_;
 };
 
 }  // namespace autometric

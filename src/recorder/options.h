@@ -13,12 +13,16 @@ namespace autometric {
 
 class RunObserver;
 
+// The range of an interval or a gap between polls, in seconds.
+inline constexpr double shortest_seconds = 0.001;
+inline constexpr double longest_seconds = 1e9;
+
 struct Watched {
   os::Pid pid = 0;
   std::string name;
 };
 
-// The optional groups of figures in system records.
+// The optional groups of metrics in system records.
 struct MetricGroups {
   bool system = false;
   bool user = false;
@@ -35,8 +39,11 @@ struct Options {
   std::vector<Watched> watched;
   std::int64_t interval_ns = 1'000'000'000;
 
-  // The longest gap between looks at memory. Without it, the gap follows the
-  // headroom.
+  // The runner's path, for a log that needs a forwarder: see destination.h.
+  std::string forwarder;
+
+  // A fixed gap between polls of memory. Without it, the gap follows the
+  // headroom and the activity in a phase.
   os::Metric poll_ns;
 
   // Phase changes written a second, after a burst of 50 seconds' worth.
@@ -52,11 +59,12 @@ struct Options {
   // Resets the kernel's high-water mark of memory at each phase change.
   bool exact_peak = false;
 
+  std::string run;     // The id, if it has been drawn already.
   std::string parent;  // The run id of the process that started this one.
   std::string engine;  // The package that runs this worker's tasks.
   std::string script;  // The base name of the file that R runs.
 
-  // Put before /proc and /sys when reading limits and the node's figures.
+  // Put before /proc and /sys when reading limits and the node's metrics.
   std::string root;
 
   // "NAME=value" in the environment that the caller alone hands to its
@@ -82,6 +90,9 @@ struct Ending {
   os::Metric tree_cpu_ns;
   os::Metric peak_bytes;
 
+  bool is_last_act =
+      false;                // The process exits at once: nothing is cleaned up.
+  bool awaits_file = true;  // Whether a forwarder is given time to catch up.
   bool is_halting = false;  // An error is about to end the process.
 
   bool failed() const {
@@ -102,7 +113,7 @@ struct Status {
   std::int64_t records = 0;
   std::int64_t dropped = 0;
   std::int64_t folded = 0;
-  std::string error;  // Why the last dropped record was not written.
+  std::string error;        // Why the last dropped record was not written.
   std::string stack_error;  // Why R's call stack cannot be recorded.
   os::Metric thread_cpu_ns;
 

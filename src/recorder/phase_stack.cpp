@@ -22,6 +22,12 @@ void PhaseStack::push(std::string_view label) {
   label_innermost(label);
 }
 
+void PhaseStack::unset_all() {
+  name_.clear();
+  ends_.clear();
+  is_set_.assign(is_set_.size(), false);
+}
+
 bool PhaseStack::pop() {
   if (is_set_.size() == 1) return false;
   unset_innermost();

@@ -21,6 +21,9 @@ class PhaseStack {
   void set(std::string_view label);
   void push(std::string_view label);
 
+  // Keeps the levels, but none of their labels.
+  void unset_all();
+
   // False if only the outermost level is left.
   bool pop();
 

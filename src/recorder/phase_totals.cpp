@@ -13,34 +13,52 @@ constexpr std::size_t name_bytes = 128 * PhaseTotalsTable::max_names;
 // Overflow is kept apart by depth, so that nested time is not counted twice.
 constexpr std::size_t overflow_depths = 8;
 
-double mean_ns(const PhaseTotals& tally) {
-  return static_cast<double>(tally.duration_ns) /
-         static_cast<double>(tally.count);
+double mean_ns(const PhaseTotals& totals) {
+  return static_cast<double>(totals.duration_ns) /
+         static_cast<double>(totals.count);
 }
 
 }  // namespace
 
+void Peaks::add(const Peaks& other) {
+  resident_bytes = larger(resident_bytes, other.resident_bytes);
+  tree_bytes = larger(tree_bytes, other.tree_bytes);
+  busy_threads = larger(busy_threads, other.busy_threads);
+}
+
 PhaseTotals PhaseTotals::of(const Snapshot& before, const Snapshot& after,
-                            Metric seen_bytes, bool completed) {
-  PhaseTotals tally;
-  tally.before = before;
-  tally.after = after;
-  tally.count = 1;
-  tally.duration_ns = after.at_ns - before.at_ns;
-  tally.shortest_ns = tally.longest_ns = tally.duration_ns;
-  tally.cpu_ns = increase(before.cpu_ns, after.cpu_ns);
-  tally.resident_growth_bytes =
+                            const Peaks& seen, Metric descendant_bytes,
+                            bool completed) {
+  PhaseTotals totals;
+  totals.before = before;
+  totals.after = after;
+  totals.count = 1;
+  totals.duration_ns = after.at_ns - before.at_ns;
+  totals.shortest_ns = totals.longest_ns = totals.duration_ns;
+  totals.cpu_ns = increase(before.cpu_ns, after.cpu_ns);
+  totals.resident_growth_bytes =
       difference(after.memory.resident_bytes, before.memory.resident_bytes);
-  tally.virtual_growth_bytes =
+  totals.virtual_growth_bytes =
       difference(after.memory.virtual_bytes, before.memory.virtual_bytes);
-  tally.peak_exact = increase(before.peak_bytes, after.peak_bytes) > 0;
-  tally.peak_bytes = larger(seen_bytes, larger(before.memory.resident_bytes,
-                                               after.memory.resident_bytes));
-  if (tally.peak_exact) {
-    tally.peak_bytes = larger(tally.peak_bytes, after.peak_bytes);
+  totals.tree_cpu_ns = sum(totals.cpu_ns, increase(before.descendants_cpu_ns,
+                                                   after.descendants_cpu_ns)
+                                              .value_or(0));
+  const Metric resident_before = before.memory.resident_bytes;
+  totals.peak_bytes =
+      larger(seen.resident_bytes,
+             larger(resident_before, after.memory.resident_bytes));
+  const bool set_new_mark = increase(before.peak_bytes, after.peak_bytes) > 0;
+  if (set_new_mark) {
+    totals.peak_bytes = larger(totals.peak_bytes, after.peak_bytes);
   }
-  tally.completed = completed;
-  return tally;
+  totals.peak_exact =
+      set_new_mark || (before.is_peak_reset && after.is_peak_reset);
+  totals.peak_added_bytes = larger(
+      difference(totals.peak_bytes, resident_before),
+      difference(seen.tree_bytes, sum(resident_before, descendant_bytes)));
+  totals.busy_threads = seen.busy_threads;
+  totals.completed = completed;
+  return totals;
 }
 
 void PhaseTotals::add(const PhaseTotals& later) {
@@ -58,11 +76,15 @@ void PhaseTotals::add(const PhaseTotals& later) {
   resident_growth_bytes =
       sum(resident_growth_bytes, later.resident_growth_bytes);
   virtual_growth_bytes = sum(virtual_growth_bytes, later.virtual_growth_bytes);
-  // No stay can have passed a high-water mark that was read after it, so the
-  // peak is exact as long as it is the latest such mark.
+  tree_cpu_ns = sum(tree_cpu_ns, later.tree_cpu_ns);
+  peak_added_bytes = larger(peak_added_bytes, later.peak_added_bytes);
+  busy_threads = larger(busy_threads, later.busy_threads);
   peak_bytes = larger(peak_bytes, later.peak_bytes);
-  peak_exact =
-      (peak_exact || later.peak_exact) && peak_bytes >= after.peak_bytes;
+  // No call can have passed a high-water mark that was read after it, so the
+  // peak is also exact as long as it is the latest such mark.
+  peak_exact = after.is_peak_reset ? peak_exact && later.peak_exact
+                                   : (peak_exact || later.peak_exact) &&
+                                         peak_bytes >= after.peak_bytes;
   completed = completed && later.completed;
 }
 
@@ -86,7 +108,7 @@ std::uint16_t& PhaseTotalsTable::slot(std::string_view name,
 }
 
 void PhaseTotalsTable::add(std::string_view name, std::size_t depth,
-                           const PhaseTotals& tally) {
+                           const PhaseTotals& totals) {
   std::uint16_t* number = &slot(name, depth);
   if (*number == 0 && depth == 0) {
     name = format::default_phase;
@@ -99,8 +121,8 @@ void PhaseTotalsTable::add(std::string_view name, std::size_t depth,
     depth = std::min(depth, overflow_depths);
     number = &slot(name, depth);
   }
-  if (*number != 0) return entries_[*number - 1].tally.add(tally);
-  entries_.push_back({name, depth, tally});
+  if (*number != 0) return entries_[*number - 1].totals.add(totals);
+  entries_.push_back({name, depth, totals});
   *number = static_cast<std::uint16_t>(entries_.size());
 }
 

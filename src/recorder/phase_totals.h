@@ -1,4 +1,5 @@
-// Totals over stays in a phase, and a table of them by name in bounded memory.
+// Totals over the calls of a phase, and a table of them by name in bounded
+// memory.
 #ifndef AUTOMETRIC_RECORDER_PHASE_TOTALS_H
 #define AUTOMETRIC_RECORDER_PHASE_TOTALS_H
 
@@ -18,20 +19,33 @@ struct Snapshot {
   std::int64_t at_ns = 0;
   Metric cpu_ns;  // Since the start of the run.
   os::Memory memory;
-  Metric peak_bytes;  // The kernel's high-water mark.
+  Metric peak_bytes;  // The kernel's high-water mark, over the process's life.
   Metric heap_bytes;
   Metric malloc_bytes;
+  Metric descendants_cpu_ns;  // Since the start of the run.
+  bool may_have_children = true;
+  bool is_peak_reset = false;  // The mark is read and reset at each change.
+};
+
+// The most that was seen between a phase's start and its end.
+struct Peaks {
+  void add(const Peaks& other);
+
+  Metric resident_bytes;
+  Metric tree_bytes;
+  Metric busy_threads;
 };
 
 struct PhaseTotals {
-  // One stay. `seen_bytes` is the most resident memory seen during it.
+  // One call. `descendant_bytes` is what descendants held at its start.
   static PhaseTotals of(const Snapshot& before, const Snapshot& after,
-                        Metric seen_bytes, bool completed);
+                        const Peaks& seen, Metric descendant_bytes,
+                        bool completed);
 
   void add(const PhaseTotals& later);
   double duration_sd_ns() const;
 
-  Snapshot before;  // Of the first stay.
+  Snapshot before;  // Of the first call.
   Snapshot after;   // Of the last.
   std::int64_t count = 0;
   std::int64_t duration_ns = 0;
@@ -39,9 +53,12 @@ struct PhaseTotals {
   std::int64_t longest_ns = 0;
   double squared_deviations = 0;
   Metric cpu_ns;
+  Metric tree_cpu_ns;
   Metric resident_growth_bytes;
   Metric virtual_growth_bytes;
   Metric peak_bytes;
+  Metric peak_added_bytes;
+  Metric busy_threads;
   bool peak_exact = false;
   bool completed = true;
 };
@@ -55,14 +72,14 @@ class PhaseTotalsTable {
   struct Entry {
     std::string_view name;
     std::size_t depth;
-    PhaseTotals tally;
+    PhaseTotals totals;
   };
 
   PhaseTotalsTable();
   PhaseTotalsTable(const PhaseTotalsTable&) = delete;
   PhaseTotalsTable& operator=(const PhaseTotalsTable&) = delete;
 
-  void add(std::string_view name, std::size_t depth, const PhaseTotals& tally);
+  void add(std::string_view name, std::size_t depth, const PhaseTotals& totals);
   const std::vector<Entry>& entries() const { return entries_; }
   void clear();
 

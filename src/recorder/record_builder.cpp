@@ -58,6 +58,19 @@ void Label::assign(std::string_view text) {
   size_ = static_cast<std::size_t>(out - bytes_.data());
 }
 
+std::string unescape_label(std::string_view escaped) {
+  std::string text;
+  for (std::size_t at = 0; at < escaped.size(); ++at) {
+    int byte = static_cast<unsigned char>(escaped[at]);
+    if (byte == '%' && at + 2 < escaped.size()) {
+      std::from_chars(&escaped[at + 1], &escaped[at + 2] + 1, byte, 16);
+      at += 2;
+    }
+    text += static_cast<char>(byte);
+  }
+  return text;
+}
+
 bool RecordBuilder::fits(std::size_t bytes) const {
   return size_ + bytes + format::record_close.size() + 1 <= bytes_.size();
 }

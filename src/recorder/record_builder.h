@@ -1,4 +1,4 @@
-// Spells out one record, without allocating and whatever the locale.
+// Formats one record, without allocating and whatever the locale.
 #ifndef AUTOMETRIC_RECORDER_RECORD_BUILDER_H
 #define AUTOMETRIC_RECORDER_RECORD_BUILDER_H
 
@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "format/format.h"
@@ -15,9 +16,9 @@ namespace autometric {
 
 using os::Metric;
 
-// Conversions to the format's units that keep a missing figure missing.
-inline Metric divided(Metric figure, std::int64_t divisor) {
-  return figure ? Metric(*figure / divisor) : std::nullopt;
+// Conversions to the format's units that keep a missing metric missing.
+inline Metric divided(Metric metric, std::int64_t divisor) {
+  return metric ? Metric(*metric / divisor) : std::nullopt;
 }
 inline Metric kib(Metric bytes) { return divided(bytes, 1024); }
 inline Metric micros(Metric ns) { return divided(ns, 1000); }
@@ -37,6 +38,9 @@ class Label {
   std::size_t size_ = 0;
   std::array<char, format::max_text_bytes> bytes_;
 };
+
+// The text that a Label was made from, as far as it was kept.
+std::string unescape_label(std::string_view escaped);
 
 // Each field method adds a separator and the field. A field that would take the
 // record past its largest size is left out.
@@ -59,11 +63,13 @@ class RecordBuilder {
   RecordBuilder& keyed_text(std::string_view key, std::string_view field);
 
   template <std::size_t Size>
-  RecordBuilder& numbers(const std::array<Metric, Size>& fields,
-                         std::size_t count = Size) {
-    for (std::size_t i = 0; i < count; ++i) number(fields[i]);
+  RecordBuilder& numbers(const std::array<Metric, Size>& fields) {
+    for (const Metric& field : fields) number(field);
     return *this;
   }
+
+  // What has been added so far.
+  std::string_view fields() const { return {bytes_.data(), size_}; }
 
   // Closes the record and its line.
   std::string_view finish();

@@ -3,56 +3,137 @@
 #include <stdexcept>
 #include <utility>
 
+#include "os/own_memory.h"
 #include "recorder/active_run.h"
+#include "recorder/measurement.h"
 
 namespace autometric {
 namespace {
 
-// For a run that a thread may still use, or whose locks a thread held at a
+// For an object that a thread may still use, or whose locks a thread held at a
 // fork. The list keeps it reachable, so that leak checkers stay quiet.
-void abandon(std::unique_ptr<ActiveRun>& run) {
-  static auto* const abandoned = new std::vector<ActiveRun*>();
-  if (run) abandoned->push_back(run.release());
+template <typename Object>
+void abandon(std::unique_ptr<Object>& object) {
+  static auto* const abandoned = new std::vector<Object*>();
+  if (object) abandoned->push_back(object.release());
+}
+
+void require_support() {
+  if (!os::supported())
+    throw std::runtime_error("This system is not supported");
 }
 
 }  // namespace
 
 Recorder::Recorder() = default;
 
-Recorder::~Recorder() { stop(); }
-
-ActiveRun* Recorder::run() {
-  if (run_ && owner_ != os::own_pid()) abandon(run_);
-  return run_.get();
+Recorder::~Recorder() {
+  stop();
+  end_measurement(1);
 }
 
-void Recorder::start(Options options) {
-  const Metric heap_bytes = std::exchange(heap_bytes_, std::nullopt);
-  if (active()) return;
-  if (!os::supported())
-    throw std::runtime_error("This system is not supported");
-  if (options.watched.empty() || options.interval_ns <= 0) {
-    throw std::runtime_error("A run needs a process and an interval");
-  }
-  for (RunObserver* observer : options.observers) observer->prepare(options);
-  run_ = std::make_unique<ActiveRun>(options, phases_, heap_bytes);
+// A forked child has none of its parent's threads.
+void Recorder::forget_parent() {
+  if (owner_ == os::own_pid()) return;
+  if (run_) inherited_ = run_.get();
+  abandon(run_);
+  for (auto& measurement : measurements_) abandon(measurement);
+  measurements_.clear();
+  if (!last_.run.empty()) last_ = Status();
+  last_phases_.clear();
   owner_ = os::own_pid();
 }
 
+bool Recorder::active() {
+  if (run_) forget_parent();
+  return run_ != nullptr;
+}
+
+void Recorder::start(Options options) {
+  forget_parent();
+  if (run_) return;
+  require_support();
+  if (options.watched.empty() || options.interval_ns <= 0) {
+    throw std::runtime_error("A run needs a process and an interval");
+  }
+  begin_run(std::move(options), nullptr);
+}
+
+bool Recorder::start_in_fork(std::string_view engine) {
+  forget_parent();
+  if (run_ || inherited_ == nullptr) return false;
+  Options options = inherited_->options();
+  options.watched = {
+      {os::own_pid(), options.watched[main_index(options.watched)].name}};
+  options.metrics = {};  // The parent goes on recording the node.
+  options.run.clear();
+  options.parent = inherited_->id();
+  options.engine = engine;
+  // Levels stay, because the parent's frames that would close them are here
+  // too.
+  phases_.unset_all();
+  begin_run(std::move(options), inherited_);
+  return true;
+}
+
+void Recorder::begin_run(Options options, const ActiveRun* parent) {
+  ChangeNotes notes{std::exchange(heap_bytes_, std::nullopt)};
+  for (RunObserver* observer : options.observers) observer->prepare(options);
+  const os::Pid main = options.watched[main_index(options.watched)].pid;
+  const Metric earlier_peak = options.exact_peak ? share_peak() : std::nullopt;
+  options.exact_peak =
+      options.exact_peak && main == os::own_pid() && peak_.reset(earlier_peak);
+  notes.is_peak_reset = options.exact_peak;
+  notes.cleared_peak_bytes = options.exact_peak ? earlier_peak : std::nullopt;
+  run_ =
+      std::make_unique<ActiveRun>(std::move(options), phases_, notes, parent);
+  if (notes.is_peak_reset) peak_.restart(os::steady_ns());
+  inherited_ = nullptr;
+}
+
+// Reads the high-water mark, for all that it may belong to.
+Metric Recorder::share_peak() {
+  const PeakSince peak = peak_.read();
+  if (run_) run_->note_peak(peak);
+  for (auto& measurement : measurements_) measurement->note_peak(peak);
+  return peak.bytes;
+}
+
+template <typename Change>
+void Recorder::with_notes(Change change) {
+  ChangeNotes notes{std::exchange(heap_bytes_, std::nullopt)};
+  if (run_->options().exact_peak) {
+    if (notes.heap_bytes) os::release_free_memory();
+    notes.is_peak_reset = peak_.reset(share_peak());
+  }
+  change(notes);
+  if (notes.is_peak_reset) peak_.restart(os::steady_ns());
+}
+
 void Recorder::stop(const Ending& ending) {
-  const Metric heap_bytes = std::exchange(heap_bytes_, std::nullopt);
   if (!active()) return;
-  phase_totals_.clear();
-  if (!run_->finish(ending, heap_bytes, last_)) return abandon(run_);
-  phase_totals_ = run_->phase_totals();
+  last_phases_.clear();
+  ChangeNotes notes{std::exchange(heap_bytes_, std::nullopt)};
+  notes.is_peak_reset = run_->options().exact_peak && share_peak();
+  if (!run_->finish(ending, notes, last_, last_phases_)) abandon(run_);
   run_.reset();
 }
 
-bool Recorder::active() { return run() != nullptr; }
-
 Status Recorder::status() {
-  if (active()) return run_->status();
-  return owner_ == os::own_pid() ? last_ : Status();
+  forget_parent();
+  return run_ ? run_->status() : last_;
+}
+
+std::vector<PhaseSummary> Recorder::phase_summaries() {
+  forget_parent();
+  if (!run_) return last_phases_;
+  ChangeNotes notes;
+  notes.is_peak_reset = run_->options().exact_peak && share_peak();
+  return run_->phase_summaries(notes);
+}
+
+std::string_view Recorder::run_id() {
+  return active() ? run_->id() : std::string_view();
 }
 
 void Recorder::set_phase(std::string_view label) {
@@ -81,10 +162,20 @@ void Recorder::pop_phase(std::size_t level, bool completed) {
 
 void Recorder::follow_phases(std::size_t kept, std::size_t depth_before,
                              bool completed) {
-  const Metric heap_bytes = std::exchange(heap_bytes_, std::nullopt);
   if (!active()) return;
-  if (kept == depth_before && kept == phases_.depth()) return run_->resume();
-  run_->change_phase(phases_, kept, completed, heap_bytes);
+  if (kept == depth_before && kept == phases_.depth()) {
+    heap_bytes_.reset();
+    return run_->resume();
+  }
+  with_notes([&](const ChangeNotes& notes) {
+    run_->change_phase(phases_, kept, completed, notes);
+  });
+}
+
+void Recorder::suggest_phase(std::string_view label) {
+  if (!active() || run_->has_had_phase()) return;
+  with_notes(
+      [&](const ChangeNotes& notes) { run_->suggest_phase(label, notes); });
 }
 
 void Recorder::pause() {
@@ -101,6 +192,34 @@ void Recorder::record_value(std::string_view name,
 void Recorder::write_record(std::string_view kind,
                             const std::function<void(RecordBuilder&)>& fill) {
   if (active()) run_->write_record(kind, fill);
+}
+
+std::size_t Recorder::begin_measurement(
+    const std::string& marker, std::unique_ptr<GrowthListener> listener) {
+  require_support();
+  forget_parent();
+  Options options;
+  options.watched = {{os::own_pid(), ""}};
+  options.marker = marker;
+  measurements_.reserve(measurements_.size() + 1);
+  os::release_free_memory();
+  measurements_.push_back(
+      std::make_unique<Measurement>(options, std::move(listener)));
+  if (peak_.reset(share_peak())) peak_.restart(os::steady_ns());
+  measurements_.back()->start_clock();
+  return measurements_.size();
+}
+
+std::unique_ptr<Measurement> Recorder::end_measurement(std::size_t level) {
+  forget_parent();
+  std::unique_ptr<Measurement> ended;
+  while (level > 0 && measurements_.size() >= level) {
+    share_peak();
+    ended = std::move(measurements_.back());
+    measurements_.pop_back();
+    if (!ended->stop()) abandon(ended);
+  }
+  return ended;
 }
 
 }  // namespace autometric

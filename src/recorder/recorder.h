@@ -1,6 +1,6 @@
-// The core's front door: the current phase, and at most one run. Call it from
-// one thread. start() throws a std::runtime_error that says why nothing was
-// started.
+// The core's entry point: the current phase, at most one run, and measurements.
+// Call it from one thread. Whatever starts something throws a
+// std::runtime_error that says why it could not.
 #ifndef AUTOMETRIC_RECORDER_RECORDER_H
 #define AUTOMETRIC_RECORDER_RECORDER_H
 
@@ -9,14 +9,20 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "recorder/options.h"
+#include "recorder/peak_mark.h"
 #include "recorder/phase_stack.h"
 
 namespace autometric {
 
 class ActiveRun;
+class GrowthListener;
+class Measurement;
 class RecordBuilder;
+struct ChangeNotes;
+struct PhaseSummary;
 
 class Recorder {
  public:
@@ -28,6 +34,10 @@ class Recorder {
   // Does nothing while a run is active.
   void start(Options options);
 
+  // In a forked child, starts a run like the one that was active at the fork,
+  // in the same log and outside any phase. False if there was none.
+  bool start_in_fork(std::string_view engine);
+
   // Writes a last sample and the end record; nothing is written afterwards.
   void stop(const Ending& ending = {});
 
@@ -36,9 +46,10 @@ class Recorder {
 
   // Of the active run, else of the last one in this process.
   Status status();
+  std::vector<PhaseSummary> phase_summaries();
 
-  // The last finished run's totals by phase, as a log of fold records.
-  const std::string& phase_totals() const { return phase_totals_; }
+  // Empty if no run is active.
+  std::string_view run_id();
 
   // Phases are kept whether or not a run is active.
   const PhaseStack& phases() const { return phases_; }
@@ -49,6 +60,9 @@ class Recorder {
   // Closes that level. Any still open inside it were jumped out of, and close
   // as not completed.
   void pop_phase(std::size_t level, bool completed);
+
+  // See PhaseTracker::suggest(). Does nothing once the run has had a phase.
+  void suggest_phase(std::string_view label);
 
   // For a caller that collects garbage at a phase change: pause() before, so
   // that the time is not charged to the phase, and note_heap() after.
@@ -61,17 +75,32 @@ class Recorder {
   void write_record(std::string_view kind,
                     const std::function<void(RecordBuilder&)>& fill);
 
+  // Measurements nest, and need no run. Gives the number of the new level.
+  std::size_t begin_measurement(const std::string& marker,
+                                std::unique_ptr<GrowthListener> listener);
+
+  // Ends that level and those inside it. Null if it is not open in this
+  // process.
+  std::unique_ptr<Measurement> end_measurement(std::size_t level);
+
  private:
-  ActiveRun* run();
+  void forget_parent();
+  void begin_run(Options options, const ActiveRun* parent);
   void follow_phases(std::size_t kept, std::size_t depth_before,
                      bool completed);
+  Metric share_peak();
+  template <typename Change>
+  void with_notes(Change change);
 
   PhaseStack phases_;
   std::unique_ptr<ActiveRun> run_;
+  const ActiveRun* inherited_ = nullptr;
+  std::vector<std::unique_ptr<Measurement>> measurements_;
+  os::Pid owner_ = 0;  // Of the run and the measurements.
+  PeakMark peak_;
   Status last_;
-  std::string phase_totals_;
+  std::vector<PhaseSummary> last_phases_;
   os::Metric heap_bytes_;
-  os::Pid owner_ = 0;
 };
 
 }  // namespace autometric

@@ -40,7 +40,8 @@ class RunObserver {
   // gone, so whatever later ones refer to must be written again.
   virtual void on_new_file() noexcept {}
 
-  // On the sampling thread, which must not allocate. read_sample() comes first,
+  // On the sampling thread, which must not allocate, or for the last sample on
+  // the caller's. read_sample() comes first,
   // without the mutex. write_sample() follows the main process's sample, with
   // the mutex held, so its records share that sample's write.
   virtual void read_sample(std::int64_t /*now_ns*/,

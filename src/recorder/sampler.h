@@ -1,4 +1,4 @@
-// The work of a run's thread: ticks, and the watch on memory between them.
+// The work of a run's thread: ticks, and polls of memory between them.
 #ifndef AUTOMETRIC_RECORDER_SAMPLER_H
 #define AUTOMETRIC_RECORDER_SAMPLER_H
 
@@ -7,87 +7,91 @@
 #include <memory>
 #include <vector>
 
-#include "os/resource_limits.h"
-#include "os/self.h"
 #include "recorder/child_reporter.h"
+#include "recorder/limit_monitor.h"
 #include "recorder/log_writer.h"
 #include "recorder/memory_poller.h"
 #include "recorder/node_monitor.h"
+#include "recorder/phase_poller.h"
 #include "recorder/phase_tracker.h"
+#include "recorder/polling_thread.h"
 #include "recorder/process_tree.h"
 #include "recorder/run_observer.h"
-#include "recorder/start_record.h"
+#include "recorder/run_statistics.h"
 #include "recorder/watched_process.h"
 
 namespace autometric {
 
-// After the constructor, the thread allocates nothing, and holds the journal's
-// mutex only to write: never while it reads the system.
-class Sampler {
+// After the constructor it allocates nothing, and holds the writer's mutex only
+// to write: never while it reads the system.
+class Sampler final : public PollingThread::Task {
  public:
-  Sampler(const Options& options, LogWriter& writer, PhaseTracker& tracker);
+  Sampler(const Options& options, LogWriter& writer, PhaseTracker& tracker,
+          const Clock& clock);
 
   // For the start record.
-  const StartRecord& heading() const { return heading_; }
+  const LimitMonitor& limits() const { return limits_; }
+  std::string gpu_inventory() const;
 
-  // Throws std::runtime_error.
-  void start_thread();
+  NextWake step(bool woke_on_cpu) override;
+  void last_step() override;
 
-  // Asks for a last sample. True once the thread has let go of this object.
-  bool stop_thread(std::int64_t deadline_ns);
+  // Cuts a slow reading short. From any thread.
+  void prepare_to_stop() { is_stopping_ = true; }
 
-  // These two need the journal's mutex.
-  void wake_by(std::int64_t due_ns);
-  const Status& totals() const { return totals_; }
+  // The rest needs the writer's mutex.
+  NextWake next_wake();
+
+  // True if the thread must be woken for it.
+  bool note_phase_change(std::int64_t now_ns);
+
+  // A high-water mark that has since been reset.
+  void note_peak(std::int64_t bytes);
+  const Status& totals() const { return statistics_.status; }
 
  private:
-  using Occasion = SampleReason;
-
-  static void* thread_body(void* sampler) noexcept;
-  void work();
-  bool may_hold(std::int64_t next_tick_ns);
-  void tick(std::int64_t now_ns, Occasion occasion);
-  void watch(std::int64_t now_ns);
-  void write_sample(std::size_t index, Occasion occasion);
-  void add_to_totals(const TreeTotals& family, Occasion occasion);
+  void tick(std::int64_t now_ns, SampleReason reason);
+  void poll(std::int64_t now_ns, bool reads_tree);
+  bool read_shared_pages(std::int64_t now_ns);
+  void check_limit_change(std::int64_t now_ns);
+  void plan_limit_poll(std::int64_t now_ns);
+  void write_sample(std::size_t index, SampleReason reason);
+  void note_reading();
   void write_system(std::int64_t now_ns);
-  void read_group();
-  std::int64_t memory_use();
+  bool may_hold_samples();
   bool is_outlived(std::size_t index);
-  void plan_look(std::int64_t now_ns);
+  std::int64_t memory_use();
+  std::int64_t phase_poll_ns() const;
 
   LogWriter& writer_;
   PhaseTracker& tracker_;
+  const Clock& clock_;
   const std::vector<RunObserver*> observers_;
   const std::int64_t interval_ns_;
+  const bool has_fixed_polls_;
   const std::size_t main_;
-  std::vector<WatchedProcess> subjects_;
-  os::ResourceLimits limits_;
+  std::vector<WatchedProcess> watched_;
+  const bool is_main_self_;
+  LimitMonitor limits_;
   const std::int64_t cores_;
   std::unique_ptr<NodeMonitor> node_;
   ProcessTree tree_;
   ChildReporter children_;
-  StartRecord heading_;
-  MemoryPoller watch_;
+  MemoryPoller limit_poller_;
+  SustainedCount busy_threads_;
 
-  const Metric first_oom_kills_;
-  Metric oom_kills_;
-  Metric group_bytes_;
+  std::int64_t tick_ns_;
+  std::int64_t limit_poll_ns_ = never_ns;
   std::int64_t detailed_ns_ = 0;
   std::int64_t flushed_ns_ = 0;
-  std::int64_t look_ns_ = never_ns;
+  std::int64_t thread_cpu_ns_ = 0;
+  std::atomic<std::int64_t> cleared_peak_bytes_{0};
+  std::atomic<bool> is_stopping_{false};
 
-  // Under the journal's mutex.
-  Status totals_;
-  std::int64_t wake_ns_ = 0;
-  std::int64_t sampled_ns_ = 0;
-  double byte_seconds_ = 0;
-  std::int64_t ticked_ns_ = 0;
-  std::int64_t ticked_cpu_ns_ = 0;
-
-  os::WakeEvent wake_event_;
-  std::atomic<bool> stopping_{false};
-  std::atomic<bool> finished_{false};
+  // Under the writer's mutex.
+  PhasePoller phase_poller_;
+  RunStatistics statistics_;
+  NextWake next_wake_;
 };
 
 }  // namespace autometric

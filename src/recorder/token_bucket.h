@@ -4,11 +4,14 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 namespace autometric {
 
 inline constexpr std::int64_t millisecond_ns = 1'000'000;
 inline constexpr std::int64_t second_ns = 1'000'000'000;
+inline constexpr std::int64_t never_ns =
+    std::numeric_limits<std::int64_t>::max();
 
 // An allowance of records or of CPU time that refills at a steady rate. It
 // starts full, and may be overdrawn by work whose cost is known only
@@ -29,6 +32,11 @@ class TokenBucket {
   }
 
   void spend(double cost) { balance_ -= cost; }
+
+  // How long an overdrawn balance takes to refill to zero.
+  std::int64_t ns_until_solvent() const {
+    return std::llround(std::max(0.0, -balance_) / per_second_ * 1e9);
+  }
 
   bool take_one(std::int64_t now_ns) {
     if (!allows(now_ns, 1)) return false;

@@ -6,6 +6,7 @@
 #include "bind_messages.cpp"  // NOLINT
 #include "bind_read.cpp"  // NOLINT
 #include "bind_record.cpp"  // NOLINT
+#include "bind_record_phases.cpp"  // NOLINT
 #include "bind_stack.cpp"  // NOLINT
 #include "bind_system.cpp"  // NOLINT
 #include "bind_tables.cpp"  // NOLINT

@@ -3,6 +3,7 @@
 // clang-format off
 #include "os/posix/runner/command.cpp"  // NOLINT
 #include "os/posix/runner/events.cpp"  // NOLINT
+#include "os/posix/runner/forward_log.cpp"  // NOLINT
 #include "os/posix/runner/host.cpp"  // NOLINT
 #include "os/posix/runner/stream_copier.cpp"  // NOLINT
 #include "os/windows/runner/command.cpp"  // NOLINT

@@ -20,7 +20,7 @@ struct Worker {
   void use(std::int64_t bytes) {
     now_ns += 10 * millisecond_ns;
     const bool at_tick = now_ns % (5 * second_ns) == 0;
-    if (!at_tick && !watch.is_news(bytes, now_ns)) return;
+    if (!at_tick && !watch.should_write(bytes, now_ns)) return;
     watch.note_written(bytes, at_tick);
     last_written = bytes;
     extra_records += at_tick ? 0 : 1;

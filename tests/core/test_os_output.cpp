@@ -206,10 +206,14 @@ HELPER(os_flooder) {
 TEST(os_output_drops_records_rather_than_fill_a_pipe) {
   check::Child child("os_flooder");
   CHECK(child.wait() == 0);
+  CHECK(child.hear() == std::string(199, 'x'));
+}
+
+TEST_UNLESS(check::under_wine(), os_output_leaves_room_in_a_flooded_pipe) {
+  check::Child child("os_flooder");
+  CHECK(child.wait() == 0);
   std::string line = child.hear();
-  CHECK(line == std::string(199, 'x'));
   while (line == std::string(199, 'x')) line = child.hear();
-  if (check::under_wine()) return;
   CHECK(line == "essential");
   CHECK(child.hear() == std::string(400, 'y'));
 }

@@ -89,11 +89,11 @@ TEST(os_run_measures_a_phase_and_ends_its_log) {
   run->set_phase("report");
   run->stop();
 
-  const std::vector<Fields> stays = run.records("leave");
-  const auto fit = std::find_if(stays.begin(), stays.end(), [](auto& stay) {
-    return stay.at(leave::phase) == "fit";
+  const std::vector<Fields> calls = run.records("leave");
+  const auto fit = std::find_if(calls.begin(), calls.end(), [](auto& call) {
+    return call.at(leave::phase) == "fit";
   });
-  CHECK(fit != stays.end());
+  CHECK(fit != calls.end());
   CHECK(number(*fit, leave::cpu_us) >= 170'000);
   CHECK(number(*fit, leave::resident_after) >=
         number(*fit, leave::resident_before) + 60 * 1024);
@@ -133,8 +133,8 @@ TEST(os_run_counts_a_grandchild_while_it_lives) {
   CHECK(check::eventually([&] { return descendants_bytes() < 32 * mib; }));
 }
 
-TEST(os_run_keeps_the_cpu_of_a_child_that_has_gone) {
-  if (check::under_wine()) return;
+TEST_UNLESS(check::under_wine(),
+            os_run_keeps_the_cpu_of_a_child_that_has_gone) {
   Recording run(os::own_pid());
   check::Worker worker;
   CHECK(check::eventually([&] { return !run.records("child").empty(); }));

@@ -21,6 +21,34 @@ record_worker <- function(code, ..., env = character()) {
 }
 
 # The rows of `phases` for one name.
-stays_in <- function(log, phase) {
+calls_of <- function(log, phase) {
   log$phases[log$phases$phase == phase, ]
+}
+
+# Mounts stand-ins/file-server.c until the calling test ends. Gives its `mount`,
+# the `folder` behind that, and the file that holds its `delay`.
+local_file_server <- function(frame = parent.frame()) {
+  skip_unless_linux()
+  testthat::skip_on_cran()
+  testthat::skip_if_not_installed("processx")
+  testthat::skip_if_not(
+    file.exists("/usr/include/fuse3/fuse.h") &&
+      file.access("/dev/fuse", 6L) == 0L && nzchar(Sys.which("fusermount3")),
+    "FUSE is not available"
+  )
+  flags <- c("-D_FILE_OFFSET_BITS=64", "-Wl,--no-as-needed", "-lfuse3")
+  program <- local_program("file-server.c", "file-server", flags, frame)
+  folder <- withr::local_tempdir(.local_envir = frame)
+  mount <- withr::local_tempdir(.local_envir = frame)
+  delay <- file.path(folder, ".delay")
+  writeLines("0", delay)
+  server <- processx::process$new(program, c(folder, mount))
+  withr::defer(envir = frame, {
+    writeLines("0", delay)
+    system2("fusermount3", c("-uzq", shQuote(mount)))
+    server$kill()
+  })
+  wait_for(file.exists(file.path(mount, ".delay")) || !server$is_alive())
+  testthat::skip_if_not(server$is_alive(), "FUSE cannot be mounted here")
+  list(mount = mount, folder = folder, delay = delay)
 }

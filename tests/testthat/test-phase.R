@@ -31,7 +31,7 @@ test_that("a bad label or value is named, and changes nothing", {
 
 skip_unless_recording()
 
-test_that("each stay is recorded once, and only failures are not completed", {
+test_that("each call is recorded once, and only failures are not completed", {
   path <- local_run()
   for (i in 1:3) log_phase_set("fit")
   try(log_phase("error", log_phase("inner", stop("no"))), silent = TRUE)
@@ -50,6 +50,45 @@ test_that("each stay is recorded once, and only failures are not completed", {
   )
   expect_identical(phases$depth, c(1L, 2L, 3L, 2L, 2L))
   expect_gte(phases$seconds[1L], sum(phases$seconds[phases$depth == 2L]))
+})
+
+test_that("a phase is completed only if its code ran to its end or returned", {
+  path <- local_run()
+  endless <- function() endless()
+  deep <- function() do.call(deep, list())
+  cut_short <- function(code) tryCatch(code, condition = identity)
+  leave_early <- function(name, first) {
+    log_phase(name, {
+      first
+      return(1)
+    })
+  }
+  cut_short(log_phase("warning", warning("caught")))
+  cut_short(log_phase("overflow", endless()))
+  withRestarts(log_phase("restart", invokeRestart("out")), out = function() NULL)
+  cut_short(leave_early("message, return", message("caught")))
+  withr::with_options(
+    list(expressions = 5e5), cut_short(leave_early("overflow, return", deep()))
+  )
+  suppressMessages(leave_early("muffled, return", message("muffled")))
+  for (i in 1:2) log_phase("loop", if (i == 1L) next else break)
+  log_stop()
+  phases <- log_load(path)$phases
+  expect_identical(
+    with(phases, phase[completed & depth > 0L]),
+    c("muffled, return", "loop", "loop")
+  )
+  expect_identical(sum(!phases$completed), 5L)
+})
+
+test_that("an error's call is log_phase(), or the function that raised it", {
+  called <- function(code) {
+    deparse(conditionCall(tryCatch(code, error = identity))[[1L]])
+  }
+  fit <- function() stop("no")
+  expect_identical(called(log_phase("a", stop("no"))), "log_phase")
+  expect_identical(called(log_phase("a", return(stop("no")))), "log_phase")
+  expect_identical(called(log_phase("a", fit())), "fit")
 })
 
 test_that("values keep their time, phase and every digit", {
@@ -90,13 +129,13 @@ test_that("a spike between ticks and CPU time go to the right phase", {
     })
     log_phase("asleep", Sys.sleep(0.3))
   }))
-  spike <- stays_in(log, "spike")
+  spike <- calls_of(log, "spike")
   expect_equal(spike$peak - spike$resident_before, 4e8, tolerance = 0.02)
   expect_true(spike$peak_exact)
   expect_lt(spike$resident_growth, 2e7)
-  busy <- stays_in(log, "busy")
+  busy <- calls_of(log, "busy")
   expect_gt(busy$cpu_seconds, 0.28)
-  asleep <- stays_in(log, "asleep")
+  asleep <- calls_of(log, "asleep")
   expect_false(asleep$peak_exact)
   expect_lt(asleep$peak, spike$peak - 2e8)
   expect_lt(asleep$cpu_seconds, 0.02)
@@ -109,7 +148,7 @@ test_that("a worker's peak is not its large parent's", {
     numeric(1e7)
     gc()
   })))
-  spike <- stays_in(log, "spike")
+  spike <- calls_of(log, "spike")
   expect_true(spike$peak_exact)
   expect_equal(spike$peak - spike$resident_before, 8e7, tolerance = 0.1)
   expect_lt(log$runs$peak, 8 * length(ballast))
@@ -136,25 +175,32 @@ test_that("a million changes keep exact counts in a small log", {
       log_phase_set("b")
     }
   ))
-  expect_identical(sum(stays_in(log, "a")$count), 500000)
-  expect_identical(sum(stays_in(log, "b")$count), 500000)
+  expect_identical(sum(calls_of(log, "a")$count), 500000)
+  expect_identical(sum(calls_of(log, "b")$count), 500000)
   seconds <- as.double(log$runs$end - log$runs$start, units = "secs")
   expect_equal(sum(log$phases$seconds), seconds, tolerance = 0.01)
   # The burst, then 200 changes a second of under 300 bytes.
   expect_lt(file.size(log$runs$file), 2.5e6 + 6e4 * seconds)
 })
 
-test_that("endless distinct names are all counted", {
+test_that("a million names take bounded memory, and are all counted", {
   log <- record_worker(phase_rate = 1, quote({
-    names <- sprintf("name%06d", 1:200000)
-    log_phase("all", for (name in names) log_phase_set(name))
+    names <- sprintf("name%07d", 1:1000000)
+    # Compiled first and with nothing to collect, so that only the recorder grows.
+    set_all <- compiler::cmpfun(function(names) {
+      for (name in names) log_phase_set(name)
+    })
+    invisible(gc())
+    set_all(rep(names[1:2], 2e5))
+    log_phase("all", log_phase("first", set_all(names)))
   }))
-  tasks <- log$phases[log$phases$depth == 1L, ]
-  expect_identical(sum(tasks$count), 200001)
+  tasks <- log$phases[log$phases$depth == 2L, ]
+  expect_identical(sum(tasks$count), 1000001)
   expect_true("__OTHER__" %in% tasks$phase)
+  expect_lt(calls_of(log, "all")$resident_growth, 5e6)
 })
 
-test_that("phase_rate = Inf keeps every stay", {
+test_that("phase_rate = Inf keeps every call", {
   path <- local_run(phase_rate = Inf)
   for (i in 1:12000) log_phase_set(as.character(i %% 2L))
   log_stop()
@@ -179,9 +225,9 @@ test_that("gc = TRUE records what a phase keeps, without its garbage", {
     log_phase("churn", length(numeric(1e7)))
     log_phase_set("nothing")
   }))
-  growth <- function(phase) with(stays_in(log, phase), heap_after - heap_before)
+  growth <- function(phase) with(calls_of(log, phase), heap_after - heap_before)
   expect_equal(growth("keep"), 4e7, tolerance = 0.05)
   expect_lt(abs(growth("churn")), 2e6)
   # A collection takes far longer than this.
-  expect_lt(stays_in(log, "nothing")$cpu_seconds, 0.005)
+  expect_lt(calls_of(log, "nothing")$cpu_seconds, 0.005)
 })

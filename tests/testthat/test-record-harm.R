@@ -271,19 +271,30 @@ test_that("ticks do not drift, and one busy thread reads as one core", {
   skip_unless_linux()
   path <- local_log_path()
   expect_worker_passes(path = path, quote({
+    # Nanoseconds on a CPU and waiting for one, as the scheduler counts them.
+    scheduled <- function() scan("/proc/self/schedstat", quiet = TRUE)[1:2]
     log_start(path, seconds = 0.01)
+    before <- scheduled()
     while (log_status()$ticks < 150) burn(0.05)
+    used <- scheduled() - before
     log_stop()
     status <- log_status()
-    saveRDS(status$ticks + status$missed, paste0(path, ".rds"))
+    saveRDS(
+      list(ticks = status$ticks + status$missed, share = used[1L] / sum(used)),
+      paste0(path, ".rds")
+    )
   }))
   samples <- log_load(path)$samples
   samples <- samples[-nrow(samples), ]
   # However late any tick is, every deadline is either taken or counted missed.
   elapsed <- as.double(max(samples$time)) - as.double(log_load(path)$runs$start)
-  expect_lt(abs(elapsed / 0.01 - readRDS(paste0(path, ".rds"))), 3)
+  worker <- readRDS(paste0(path, ".rds"))
+  expect_lt(abs(elapsed / 0.01 - worker$ticks), 3)
   expect_lt(stats::quantile(samples$core, 0.98), 110)
-  expect_gt(stats::median(samples$core), 0)
+  # A whole core, less the time that other processes had it.
+  gaps <- diff(c(as.double(log_load(path)$runs$start), as.double(samples$time)))
+  core <- stats::weighted.mean(samples$core, gaps)
+  expect_lt(abs(core / (100 * worker$share) - 1), 0.1)
 })
 
 test_that("a worker killed before any tick leaves the name of its phase", {

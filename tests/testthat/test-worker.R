@@ -51,3 +51,15 @@ test_that("a folder that cannot be used is an error", {
   expect_error(log_worker(file), class = "autometric_file_error")
   expect_false(log_active())
 })
+
+test_that("with `error = FALSE` that is one warning", {
+  skip_unless_recording()
+  file <- withr::local_tempfile(lines = "")
+  expect_warning(
+    path <- log_worker(file, error = FALSE), "not being logged",
+    class = "autometric_start_warning"
+  )
+  expect_identical(path, NA_character_)
+  expect_silent(log_worker(file, error = FALSE))
+  expect_bad_argument(log_worker("x", seconds = -1, error = FALSE), "seconds")
+})

@@ -135,4 +135,17 @@ test_that("mistakes are found before any worker starts", {
   expect_bad_argument(log_wrap(sum, ""), "dir")
   expect_bad_argument(log_wrap(sum, "logs", name = 1), "name")
   expect_bad_argument(log_wrap(sum, "logs", secnds = 1), "...")
+  expect_bad_argument(log_wrap(sum, "logs", seconds = -1), "seconds")
+})
+
+test_that("a task runs although its log cannot start", {
+  skip_unless_recording()
+  file <- withr::local_tempfile(lines = "")
+  task <- log_wrap(function(x) x + 1, file)
+  expect_warning(value <- task(1), class = "autometric_start_warning")
+  expect_identical(c(value, expect_silent(task(2))), c(2, 3))
+  withr::local_options(warn = 2L)
+  task <- log_wrap(function(x) x + 1, file.path(file, "below"))
+  expect_message(value <- task(3), "not being logged")
+  expect_identical(value, 4)
 })

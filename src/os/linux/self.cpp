@@ -32,7 +32,14 @@ Metric malloc_bytes() {
   const struct mallinfo2 info = mallinfo2();
   return static_cast<std::int64_t>(info.uordblks + info.hblkhd);
 #else
-  // Each of these fields wraps at 4 GB.
+  // Each of these fields wraps at 4 GB, so neither can be trusted in a process
+  // that has that much address space.
+  std::array<char, 128> buffer;
+  Text sizes = File(Path("/proc/self/statm")).read(buffer);
+  const Metric pages = sizes ? take_number(*sizes) : std::nullopt;
+  if (!pages || *pages * getpagesize() >= std::int64_t{1} << 32) {
+    return std::nullopt;
+  }
   const struct mallinfo info = mallinfo();
   return std::int64_t{static_cast<unsigned>(info.uordblks)} +
          static_cast<unsigned>(info.hblkhd);

@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -12,33 +11,17 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
-#include <charconv>
-#include <csignal>
 #include <cstring>
 
 #include "os/posix/api.h"
+#include "os/posix/held_signals.h"
 
 namespace autometric::os {
 namespace {
 
 constexpr int first_free_descriptor = 3;
-
-// Opening these by name would make a second offset in a redirected file, so
-// that the job's output overwrites ours, and fails for a socket.
-int named_descriptor(std::string_view path) {
-  if (path == "/dev/stdout") return STDOUT_FILENO;
-  if (path == "/dev/stderr") return STDERR_FILENO;
-  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
-    if (path.substr(0, folder.size()) != folder) continue;
-    int number = -1;
-    const char* const end = path.data() + path.size();
-    if (std::from_chars(path.data() + folder.size(), end, number).ptr == end) {
-      return number;
-    }
-  }
-  return -1;
-}
 
 int duplicate(int descriptor) {
   const int flags = fcntl(descriptor, F_GETFL);
@@ -70,57 +53,23 @@ std::string absolute(const std::string& path) {
   return std::string(folder.data()) + "/" + path;
 }
 
-// A write to a closed pipe, or past `ulimit -f`, raises a signal that ends the
-// job. This holds both back, and takes the one that a failed write raised.
-class HeldSignals {
- public:
-  HeldSignals() {
-    sigset_t held;
-    sigemptyset(&held);
-    sigaddset(&held, SIGPIPE);
-    sigaddset(&held, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &held, &before_);
-  }
-  ~HeldSignals() {
-    if (!was_held(SIGPIPE) || !was_held(SIGXFSZ)) {
-      pthread_sigmask(SIG_SETMASK, &before_, nullptr);
-    }
-  }
-  HeldSignals(const HeldSignals&) = delete;
-  HeldSignals& operator=(const HeldSignals&) = delete;
-
-  void discard(int error_code) const {
-    if (error_code != EPIPE && error_code != EFBIG) return;
-    int raised = error_code == EPIPE ? SIGPIPE : SIGXFSZ;
-    sigset_t set;
-    if (was_held(raised) || sigpending(&set) != 0) return;
-    if (sigismember(&set, raised) != 1) return;
-    sigemptyset(&set);
-    sigaddset(&set, raised);
-    sigwait(&set, &raised);
-  }
-
- private:
-  bool was_held(int signal) const { return sigismember(&before_, signal) == 1; }
-
-  sigset_t before_{};
-};
-
 }  // namespace
 
+// What write() uses is atomic, since a signal handler may call it at any time.
 struct Output::State {
-  int descriptor = -1;
+  std::atomic<int> descriptor{-1};
   std::string path;  // Empty for a duplicated descriptor.
+  mode_t mode = 0;
   struct stat file {};
-  rlim_t size_limit = RLIM_INFINITY;
-  int lost = 0;       // Why a deleted file could not be made again.
-  bool torn = false;  // The last write stopped inside a line.
-  std::size_t largest_bytes = 0;
+  std::atomic<rlim_t> size_limit{RLIM_INFINITY};
+  std::atomic<int> lost{0};       // Why a deleted file could not be made again.
+  std::atomic<bool> torn{false};  // The last write stopped inside a line.
+  std::atomic<std::size_t> largest_bytes{0};
 
   bool is_ready(std::size_t bytes, Priority priority) const {
-    if (S_ISREG(file.st_mode)) return true;
-    if (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)) {
-      return has_room(descriptor, S_ISSOCK(file.st_mode),
+    if (S_ISREG(mode)) return true;
+    if (S_ISFIFO(mode) || S_ISSOCK(mode)) {
+      return has_room(descriptor, S_ISSOCK(mode),
                       {bytes, largest_bytes, priority});
     }
     pollfd device{descriptor, POLLOUT, 0};  // Such as a stopped terminal.
@@ -131,7 +80,7 @@ struct Output::State {
   // help.
   bool is_at_size_limit() const {
     struct stat now {};
-    return size_limit != RLIM_INFINITY && S_ISREG(file.st_mode) &&
+    return size_limit != RLIM_INFINITY && S_ISREG(mode) &&
            fstat(descriptor, &now) == 0 &&
            static_cast<rlim_t>(now.st_size) >= size_limit;
   }
@@ -145,7 +94,7 @@ struct Output::State {
     const HeldSignals signals;
     ssize_t count = 0;
     do {
-      count = S_ISSOCK(file.st_mode)
+      count = S_ISSOCK(mode)
                   ? send(descriptor, bytes.data(), bytes.size(), MSG_DONTWAIT)
                   : ::write(descriptor, bytes.data(), bytes.size());
     } while (count < 0 && errno == EINTR);
@@ -154,9 +103,10 @@ struct Output::State {
       signals.discard(code);
       return code;
     }
-    torn = static_cast<std::size_t>(count) < bytes.size();
-    if (!torn) return 0;
-    return S_ISREG(file.st_mode) ? ENOSPC : EAGAIN;
+    const bool is_whole = static_cast<std::size_t>(count) == bytes.size();
+    torn.store(!is_whole, std::memory_order_relaxed);
+    if (is_whole) return 0;
+    return S_ISREG(mode) ? ENOSPC : EAGAIN;
   }
 };
 
@@ -168,19 +118,25 @@ int Output::open(const std::string& path) {
   close();
   State& state = *state_;
   state.read_size_limit();
-  const int named = named_descriptor(path);
+  const int named = stream_descriptor(path).value_or(-1);
   if (named < 0) state.path = absolute(path);
   state.descriptor =
       named < 0 ? open_to_append(state.path.c_str()) : duplicate(named);
   if (state.descriptor < 0 || fstat(state.descriptor, &state.file) != 0) {
     return errno;
   }
+  state.mode = state.file.st_mode;
   return 0;
 }
 
 void Output::close() {
-  if (state_->descriptor >= 0) ::close(state_->descriptor);
-  *state_ = State();
+  State& state = *state_;
+  const int descriptor = state.descriptor.exchange(-1);
+  if (descriptor >= 0) ::close(descriptor);
+  state.path.clear();
+  state.lost = 0;
+  state.torn = false;
+  state.largest_bytes = 0;
 }
 
 int Output::write(std::string_view bytes, Priority priority) {
@@ -188,7 +144,7 @@ int Output::write(std::string_view bytes, Priority priority) {
   if (state.descriptor < 0) return EBADF;
   if (state.lost != 0) return state.lost;
   if (state.is_at_size_limit()) return EFBIG;
-  state.largest_bytes = std::max(state.largest_bytes, bytes.size());
+  if (bytes.size() > state.largest_bytes) state.largest_bytes = bytes.size();
   if (!state.is_ready(bytes.size(), priority)) return EAGAIN;
   const int code = state.torn ? state.put("\n") : 0;
   return code != 0 ? code : state.put(bytes);
@@ -196,13 +152,13 @@ int Output::write(std::string_view bytes, Priority priority) {
 
 // Small writes pack a pipe well, and macOS keeps no more than 512 bytes whole.
 std::size_t Output::batch_bytes() const {
-  return S_ISFIFO(state_->file.st_mode) ? 512 : max_write_bytes;
+  return S_ISFIFO(state_->mode) ? 512 : max_write_bytes;
 }
 
 bool Output::reopen_if_rotated() {
   State& state = *state_;
   state.read_size_limit();
-  if (state.path.empty() || !S_ISREG(state.file.st_mode)) return false;
+  if (state.path.empty() || !S_ISREG(state.mode)) return false;
   struct stat now {};
   if (::stat(state.path.c_str(), &now) == 0 &&
       now.st_ino == state.file.st_ino && now.st_dev == state.file.st_dev) {
@@ -219,8 +175,7 @@ bool Output::reopen_if_rotated() {
     }
     return false;
   }
-  ::close(state.descriptor);
-  state.descriptor = opened;
+  ::close(state.descriptor.exchange(opened));
   state.lost = 0;
   state.torn = false;
   fstat(opened, &state.file);
@@ -229,6 +184,7 @@ bool Output::reopen_if_rotated() {
 
 std::string Output::describe(int error_code) {
   if (error_code == EAGAIN) return "Nothing is reading the pipe fast enough";
+  if (error_code == ETIMEDOUT) return "The file system is not responding";
   if (error_code == ENXIO) return "Nothing is reading the pipe";
   return std::strerror(error_code);
 }

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -41,6 +42,15 @@ std::int64_t steady_ns() { return clock_ns(CLOCK_MONOTONIC).value_or(0); }
 std::int64_t wall_us() { return clock_ns(CLOCK_REALTIME).value_or(0) / 1000; }
 
 Metric thread_cpu_ns() { return clock_ns(CLOCK_THREAD_CPUTIME_ID); }
+
+Metric reaped_cpu_ns() {
+  rusage usage{};
+  if (getrusage(RUSAGE_CHILDREN, &usage) != 0) return std::nullopt;
+  const std::int64_t seconds = usage.ru_utime.tv_sec + usage.ru_stime.tv_sec;
+  return (seconds * 1'000'000 + usage.ru_utime.tv_usec +
+          usage.ru_stime.tv_usec) *
+         1000;
+}
 
 std::uint64_t random_bits() {
   std::uint64_t bits = 0;

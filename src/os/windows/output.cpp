@@ -7,7 +7,7 @@
 #include <io.h>
 
 #include <array>
-#include <charconv>
+#include <atomic>
 
 #include "os/output.h"
 #include "os/windows/async_pipe_writer.h"
@@ -19,18 +19,6 @@ namespace {
 using windows::OwnedHandle;
 
 int last_error() { return static_cast<int>(GetLastError()); }
-
-std::optional<int> descriptor_named(std::string_view path) {
-  constexpr std::string_view folder = "/dev/fd/";
-  if (path == "/dev/stdout") return 1;
-  if (path == "/dev/stderr") return 2;
-  if (path.substr(0, folder.size()) != folder) return std::nullopt;
-  int number = 0;
-  const char* end = path.data() + path.size();
-  const auto parsed = std::from_chars(path.data() + folder.size(), end, number);
-  if (parsed.ec != std::errc() || parsed.ptr != end) return std::nullopt;
-  return number;
-}
 
 // A program with a window, such as Rgui, has no standard handles.
 OwnedHandle duplicate(int descriptor) {
@@ -124,7 +112,8 @@ struct Output::State {
   std::optional<windows::AsyncPipeWriter>
       pipe_writer;    // For anything but a file.
   std::wstring path;  // Empty unless we opened a file.
-  std::int64_t least_size = 0;
+  std::atomic<bool> is_writing{false};
+  std::atomic<std::int64_t> least_size{0};
   int error = ERROR_INVALID_HANDLE;  // Why there is no file.
 };
 
@@ -135,7 +124,7 @@ int Output::open(const std::string& path) {
   close();
   OwnedHandle handle;
   std::wstring full;
-  if (const auto descriptor = descriptor_named(path)) {
+  if (const auto descriptor = stream_descriptor(path)) {
     handle = duplicate(*descriptor);
     if (!handle) return ERROR_INVALID_HANDLE;
   } else {
@@ -163,7 +152,13 @@ void Output::close() {
 }
 
 int Output::write(std::string_view bytes, Priority priority) {
-  if (state_->pipe_writer) return state_->pipe_writer->write(bytes, priority);
+  if (state_->pipe_writer) {
+    // A handler of console events runs on a thread of its own.
+    if (state_->is_writing.exchange(true)) return windows::error_no_room;
+    const int error = state_->pipe_writer->write(bytes, priority);
+    state_->is_writing = false;
+    return error;
+  }
   if (!state_->file) return state_->error;
   const int error = windows::write_whole(state_->file.get(), bytes);
   if (error == 0) state_->least_size += bytes.size();
@@ -182,7 +177,7 @@ bool Output::reopen_if_rotated() {
   if (state.file && !has_moved(state.file, state.path)) {
     if (!standing) return false;
     const std::int64_t size = standing->EndOfFile.QuadPart;
-    return size < std::exchange(state.least_size, size);
+    return size < state.least_size.exchange(size);
   }
   OwnedHandle file = open_appending(state.path);
   if (!file && last_error() == ERROR_PATH_NOT_FOUND) {

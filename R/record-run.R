@@ -1,0 +1,96 @@
+# Starts and ends runs, for log_start(), log_auto() and forks.
+
+# What R knows of the run, which a fork inherits although it is not logging.
+recording <- list2env(
+  list(gc = FALSE, gives_way = FALSE),
+  parent = emptyenv()
+)
+
+# `...` are settings of log_start(). A run that `gives_way` ends without a word
+# when one that does not is started.
+start_recording <- function(path, ..., pids = c(local = Sys.getpid()),
+                            parent = NULL, engine = NULL, gives_way = FALSE) {
+  check_string(path)
+  check_pids(pids)
+  settings <- recording_settings(list(...))
+  if (!can_record(settings[["error"]])) {
+    return(invisible())
+  }
+  if (log_active()) {
+    if (gives_way || !recording$gives_way) {
+      if (!gives_way) warn_if_elsewhere(path)
+      return(invisible())
+    }
+    parent <- parent %||% recording$parent
+    engine <- engine %||% recording$engine
+    stop_recording(awaits_file = FALSE)
+  }
+  settings <- c(
+    settings, session_settings(),
+    list(parent = parent, engine = engine)
+  )
+  prepare_ending()
+  open_destination(path, function(destination) {
+    if (settings$gc) core_note_heap(live_heap_bytes())
+    core_value(
+      core_start, destination, as.integer(pids), pid_names(pids), settings
+    )
+  })
+  list2env(envir = recording, list(
+    gc = settings$gc, gives_way = gives_way,
+    path = path, run = active_run(), parent = parent, engine = engine
+  ))
+  auto_run_started()
+  invisible()
+}
+
+# In a child just after the fork: a run like the parent's, in the same log, that
+# gives way. Returns its id, or NULL if it cannot start. These two call no other
+# R function, since each one that a fork first uses has to be loaded.
+start_fork_recording <- function(engine = NULL) {
+  .Call(`_autometric_core_start_in_fork`, core_reply, engine)
+  run <- core_reply$value
+  if (!is.null(run)) {
+    recording$parent <- recording$run
+    recording$run <- run
+    recording$engine <- engine
+    recording$gives_way <- TRUE
+  }
+  run
+}
+
+# Ends any run as a normal exit does, in a fork that is about to leave.
+end_recording <- function(exit_code = 0L) {
+  .Call(`_autometric_core_stop_before_exit`, exit_code)
+}
+
+# Loads what a fork's run and its tasks will call.
+fork_functions <- function() {
+  list(
+    start_fork_recording, end_recording, run_as_phase, phase_push, phase_pop,
+    core_reply, recording, note_phase_error, log_phase, may_jump
+  )
+}
+
+stop_recording <- function(awaits_file = TRUE) {
+  note_ending()
+  collect_if_asked()
+  core_stop(awaits_file)
+  recording$gc <- FALSE
+}
+
+# Writes a record of `kind` with a key for each named string or number.
+write_record <- function(kind, ...) {
+  core_write_record(kind, list(...))
+}
+
+.onUnload <- function(libpath) {
+  try(auto_stop(), silent = TRUE)
+  unload_ending()
+  try(core_stop(TRUE), silent = TRUE)
+}
+
+# The id of the active run, or NULL.
+active_run <- function() {
+  core_value(core_run_id)
+}

@@ -1,0 +1,170 @@
+// Bindings of phases and of measurements.
+#include "bind_record.h"
+
+#include <cmath>
+
+#include "bind_stack.h"
+#include "os/self.h"
+#include "recorder/growth_by_stack.h"
+#include "recorder/measurement.h"
+#include "recorder/phase_tracker.h"
+
+namespace {
+
+using autometric::bindings::first_text;
+using autometric::bindings::flag_value;
+using autometric::bindings::ignoring_failure;
+using autometric::bindings::is_one_string;
+using autometric::bindings::NamedValues;
+using autometric::bindings::number_value;
+using autometric::bindings::recorder;
+using autometric::bindings::reply;
+using autometric::bindings::string_value;
+
+// A row of the `phases` table, without its run.
+SEXP phase_row(const autometric::PhaseSummary& phase) {
+  const autometric::PhaseTotals& totals = phase.totals;
+  const autometric::Snapshot& before = totals.before;
+  const autometric::Snapshot& after = totals.after;
+  return NamedValues()
+      .add("phase", string_value(autometric::unescape_label(phase.name)))
+      .add("depth", number_value(static_cast<std::int64_t>(phase.depth)))
+      .add("start", number_value(phase.start_us, 1e6))
+      .add("open", flag_value(phase.is_open))
+      .add("completed", flag_value(totals.completed))
+      .add("count", number_value(totals.count))
+      .add("seconds", number_value(totals.duration_ns, 1e9))
+      .add("seconds_min", number_value(totals.shortest_ns, 1e9))
+      .add("seconds_max", number_value(totals.longest_ns, 1e9))
+      .add("seconds_sd", Rf_ScalarReal(totals.duration_sd_ns() / 1e9))
+      .add("cpu_seconds", number_value(totals.cpu_ns, 1e9))
+      .add("tree_cpu_seconds", number_value(totals.tree_cpu_ns, 1e9))
+      .add("busy_threads", number_value(totals.busy_threads))
+      .add("peak", number_value(totals.peak_bytes))
+      .add("peak_added", number_value(totals.peak_added_bytes))
+      .add("peak_exact", flag_value(totals.peak_exact))
+      .add("resident_before", number_value(before.memory.resident_bytes))
+      .add("resident_after", number_value(after.memory.resident_bytes))
+      .add("resident_growth", number_value(totals.resident_growth_bytes))
+      .add("virtual_before", number_value(before.memory.virtual_bytes))
+      .add("virtual_after", number_value(after.memory.virtual_bytes))
+      .add("virtual_growth", number_value(totals.virtual_growth_bytes))
+      .add("heap_before", number_value(before.heap_bytes))
+      .add("heap_after", number_value(after.heap_bytes))
+      .add("malloc_before", number_value(before.malloc_bytes))
+      .add("malloc_after", number_value(after.malloc_bytes))
+      .list();
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+void core_phase_get(SEXP out) {
+  reply(out, string_value(recorder().phases().name()));
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_phase_differs(SEXP out, SEXP label) {
+  reply(out, flag_value(recorder().phases().differs(first_text(label))));
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_phase_set(SEXP label) {
+  const std::string_view text = first_text(label);
+  ignoring_failure([&] { recorder().set_phase(text); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_phase_push(SEXP out, SEXP label) {
+  const std::string_view text = first_text(label);
+  int level = 0;
+  ignoring_failure(
+      [&] { level = static_cast<int>(recorder().push_phase(text)); });
+  reply(out, Rf_ScalarInteger(level));
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_phase_pop(SEXP level, SEXP completed) {
+  const int number = Rf_asInteger(level);
+  const bool is_completed = Rf_asLogical(completed) == TRUE;
+  if (number <= 0) return;
+  ignoring_failure([&] {
+    recorder().pop_phase(static_cast<std::size_t>(number), is_completed);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_pause() { recorder().pause(); }
+
+// [[Rcpp::export(rng = false)]]
+void core_note_heap(SEXP bytes) {
+  recorder().note_heap(std::llround(Rf_asReal(bytes)));
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_phase_suggest(SEXP label) {
+  const std::string_view text = is_one_string(label) ? first_text(label) : "";
+  ignoring_failure([&] { recorder().suggest_phase(text); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_phase_rows(SEXP out) {
+  std::vector<autometric::PhaseSummary> phases;
+  ignoring_failure([&] { phases = recorder().phase_summaries(); });
+  const auto count = static_cast<R_xlen_t>(phases.size());
+  SEXP rows = Rf_protect(Rf_allocVector(VECSXP, count));
+  for (R_xlen_t i = 0; i < count; ++i) {
+    SET_VECTOR_ELT(rows, i, phase_row(phases[static_cast<std::size_t>(i)]));
+  }
+  reply(out, rows);
+  Rf_unprotect(1);
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_resident_bytes(SEXP out) {
+  namespace os = autometric::os;
+  os::Process self;
+  os::Memory memory;
+  if (self.open(os::own_pid(), os::Keep::memory) == os::ProcessState::alive) {
+    self.read(memory);
+  }
+  reply(out, number_value(memory.resident_bytes));
+}
+
+// Gives the new level, or the reason for a failure.
+// [[Rcpp::export(rng = false)]]
+void core_measure_begin(SEXP out, SEXP marker) {
+  std::string reason;
+  std::size_t level = 0;
+  try {
+    level = recorder().begin_measurement(
+        CHAR(STRING_ELT(marker, 0)),
+        std::make_unique<autometric::GrowthByStack>(
+            autometric::bindings::r_layout()));
+  } catch (const std::exception& error) {
+    reason = error.what();
+  }
+  reply(out, level > 0 ? Rf_ScalarInteger(static_cast<int>(level))
+                       : string_value(reason));
+}
+
+// Gives NULL if that level is not open.
+// [[Rcpp::export(rng = false)]]
+void core_measure_end(SEXP out, SEXP level) {
+  const auto number = static_cast<std::size_t>(Rf_asInteger(level));
+  std::optional<autometric::Measured> measured;
+  ignoring_failure([&] {
+    const auto ended = recorder().end_measurement(number);
+    if (ended) measured = ended->result();
+  });
+  if (!measured) return reply(out, R_NilValue);
+  reply(out, NamedValues()
+                 .add("seconds", number_value(measured->duration_ns, 1e9))
+                 .add("cpu_seconds", number_value(measured->cpu_ns, 1e9))
+                 .add("peak", number_value(measured->peak_bytes))
+                 .add("peak_added", number_value(measured->peak_added_bytes))
+                 .add("peak_exact", flag_value(measured->peak_exact))
+                 .add("busy_threads", number_value(measured->busy_threads))
+                 .add("call", autometric::bindings::text_or_na(measured->call))
+                 .list());
+}

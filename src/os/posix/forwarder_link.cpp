@@ -1,0 +1,225 @@
+#include "os/log_forwarder.h"
+
+#ifdef AUTOMETRIC_POSIX
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifdef AUTOMETRIC_LINUX
+#include <sys/prctl.h>
+#include <sys/vfs.h>
+#else
+#include <mach-o/dyld.h>
+#include <sys/mount.h>
+#endif
+
+#include <algorithm>
+#include <array>
+
+#include "os/output.h"
+#include "os/posix/held_signals.h"
+#include "os/self.h"
+
+namespace autometric::os {
+namespace {
+
+// The forwarder empties the pipe whatever the file system does, so a full pipe
+// means only that it is waiting for a CPU.
+constexpr int full_pipe_wait_ms = 40;
+
+#ifdef AUTOMETRIC_LINUX
+
+// Clusters have many file systems of their own, so the local ones are listed.
+bool is_local(const struct statfs& system) {
+  constexpr std::array<std::uint32_t, 10> local_types{
+      0xEF53,      // ext2, ext3 and ext4
+      0x58465342,  // XFS
+      0x9123683E,  // Btrfs
+      0x2FC12FC1,  // ZFS
+      0xF2F52010,  // F2FS
+      0xCA451A4E,  // bcachefs
+      0x794C7630,  // overlay
+      0x01021994,  // tmpfs
+      0x858458F6,  // ramfs
+      0x4D44,      // FAT
+  };
+  const auto type = static_cast<std::uint32_t>(system.f_type);
+  return std::count(local_types.begin(), local_types.end(), type) > 0;
+}
+
+// The runner adopts its orphaned descendants, and must not adopt the forwarder.
+class NotAdopting {
+ public:
+  NotAdopting() {
+    prctl(PR_GET_CHILD_SUBREAPER, &was_adopting_, 0, 0, 0);
+    if (was_adopting_ != 0) prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0);
+  }
+  ~NotAdopting() {
+    if (was_adopting_ != 0) prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+  }
+  NotAdopting(const NotAdopting&) = delete;
+  NotAdopting& operator=(const NotAdopting&) = delete;
+
+ private:
+  int was_adopting_ = 0;
+};
+
+#else
+
+bool is_local(const struct statfs& system) {
+  return (system.f_flags & MNT_LOCAL) != 0;
+}
+
+struct NotAdopting {};
+
+#endif
+
+// Above the descriptors that the forwarder is given, and closed on exec.
+int private_copy(int descriptor) {
+  return fcntl(descriptor, F_DUPFD_CLOEXEC, forwarded_descriptor + 1);
+}
+
+void close_end(int& descriptor) {
+  if (descriptor >= 0) ::close(descriptor);
+  descriptor = -1;
+}
+
+bool make_pipe(int& read_end, int& write_end) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) return false;
+  read_end = private_copy(ends[0]);
+  write_end = private_copy(ends[1]);
+  for (int& end : ends) close_end(end);
+  return read_end >= 0 && write_end >= 0;
+}
+
+// The process that is started here forks the forwarder and exits.
+bool spawn_forwarder(std::string program, std::string path, int records,
+                     int reports) {
+  posix_spawn_file_actions_t actions;
+  if (posix_spawn_file_actions_init(&actions) != 0) return false;
+  if (const std::optional<int> stream = stream_descriptor(path)) {
+    posix_spawn_file_actions_adddup2(&actions, *stream, forwarded_descriptor);
+    path = "/dev/fd/" + std::to_string(forwarded_descriptor);
+  }
+  posix_spawn_file_actions_adddup2(&actions, records, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, reports, STDOUT_FILENO);
+  std::string flag = forwarder_flag;
+  std::array<char*, 4> arguments{program.data(), flag.data(), path.data()};
+  // With the job's variables it would be taken for one of the job's processes.
+  std::string libraries = "LD_LIBRARY_PATH=" + environment("LD_LIBRARY_PATH");
+  std::array<char*, 2> variables{libraries.data()};
+  [[maybe_unused]] const NotAdopting not_adopting{};
+  pid_t child = 0;
+  const int code = posix_spawn(&child, program.c_str(), &actions, nullptr,
+                               arguments.data(), variables.data());
+  posix_spawn_file_actions_destroy(&actions);
+  while (code == 0 && waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  }
+  return code == 0;
+}
+
+}  // namespace
+
+bool is_remote_file(const std::string& path) {
+  struct stat file {};
+  struct statfs system {};
+  const std::optional<int> stream = stream_descriptor(path);
+  const bool is_known =
+      stream ? fstat(*stream, &file) == 0 && fstatfs(*stream, &system) == 0
+             : ::stat(path.c_str(), &file) == 0 &&
+                   statfs(path.c_str(), &system) == 0;
+  return is_known && S_ISREG(file.st_mode) && !is_local(system);
+}
+
+std::string own_program() {
+  std::array<char, 4096> path{};
+#ifdef AUTOMETRIC_LINUX
+  if (readlink("/proc/self/exe", path.data(), path.size() - 1) < 0) return {};
+#else
+  auto size = static_cast<std::uint32_t>(path.size());
+  if (_NSGetExecutablePath(path.data(), &size) != 0) return {};
+#endif
+  return path.data();
+}
+
+bool ForwarderLink::start(const std::string& program, const std::string& path) {
+  int their_records = -1;
+  int their_reports = -1;
+  const bool is_started =
+      !program.empty() && make_pipe(their_records, records_) &&
+      make_pipe(reports_, their_reports) &&
+      fcntl(records_, F_SETFL, O_NONBLOCK) == 0 &&
+      fcntl(reports_, F_SETFL, O_NONBLOCK) == 0 &&
+      spawn_forwarder(program, path, their_records, their_reports);
+  close_end(their_records);
+  close_end(their_reports);
+  // A first report is sent before the process that we waited for exits.
+  if (is_started && ::read(reports_, &report_, sizeof report_) > 0) return true;
+  close();
+  return false;
+}
+
+bool ForwarderLink::share(const ForwarderLink& parent) {
+  records_ = private_copy(parent.records_);
+  return records_ >= 0;
+}
+
+int ForwarderLink::write(std::string_view bytes) {
+  const HeldSignals signals;
+  // Only macOS takes part of a write that is as small as ours.
+  if (is_torn_ && ::write(records_, " \n", 2) == 2) is_torn_ = false;
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(records_, bytes.data(), bytes.size());
+    const int code = errno;
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+      is_torn_ = !bytes.empty();
+    } else if (code == EAGAIN) {
+      // A forwarder that has been stopped is waited for only once.
+      pollfd pipe{records_, POLLOUT, 0};
+      if (is_full_ || poll(&pipe, 1, full_pipe_wait_ms) == 0) {
+        is_full_ = true;
+        return ETIMEDOUT;
+      }
+    } else if (code != EINTR) {
+      signals.discard(code);
+      return code;
+    }
+  }
+  is_full_ = false;
+  return 0;
+}
+
+const ForwarderReport& ForwarderLink::report() {
+  while (reports_ >= 0 && ::read(reports_, &report_, sizeof report_) > 0) {
+  }
+  return report_;
+}
+
+bool ForwarderLink::drain(std::int64_t deadline_ns) {
+  report();
+  if (reports_ < 0 || write("\n") != 0) return false;
+  ++requests_;
+  while (report().requests < requests_) {
+    const std::int64_t left_ms = (deadline_ns - steady_ns()) / 1'000'000;
+    if (left_ms <= 0) return false;
+    pollfd pipe{reports_, POLLIN, 0};
+    poll(&pipe, 1, static_cast<int>(left_ms));
+    if ((pipe.revents & POLLHUP) != 0) return report().requests >= requests_;
+  }
+  return true;
+}
+
+void ForwarderLink::close() {
+  close_end(records_);
+  close_end(reports_);
+}
+
+}  // namespace autometric::os
+
+#endif
