@@ -31,8 +31,10 @@ fit_need <- function(size, used, finished, bound, retry, allow,
 # The largest of n tasks is beaten by one new task in n + 1, and by more the
 # more they vary. So the allowance grows with the spread, and shrinks with n.
 evidence_allowance <- function(ratios) {
-  spread <- log(max(ratios, 1e-9) / max(stats::median(ratios), 1e-9))
-  allowance <- (0.5 + 2 * coalesce(spread, 0)) / sqrt(max(length(ratios), 1))
+  count <- max(length(ratios), 1L)
+  middle <- sort.int(ratios)[ceiling(c(0.5, 0.9) * count)]
+  spread <- coalesce(log(ratio(middle[2L], middle[1L])), 0)
+  allowance <- (0.5 + 2 * spread) / sqrt(count)
   min(max(allowance, 0.03), 1)
 }
 
@@ -75,7 +77,7 @@ fit_trend <- function(size, used) {
 # tasks, one of them easily does so by chance.
 best_curve <- function(size, used) {
   line <- fit_curve(size, used, 1)
-  if (length(unique(size)) < 3L) {
+  if (length(unique(size)) < 3L || max(size) < 2 * min(size)) {
     return(line)
   }
   curves <- lapply(c(0.5, 1.5, 2, 3), fit_curve, size = size, used = used)
@@ -106,6 +108,9 @@ fit_curve <- function(size, used, power) {
   )
 }
 
+# The most that memory is taken to grow beyond sizes that show no sure trend.
+most_blind_growth <- 4
+
 trend_at <- function(model, size) {
   if (model$power == 0) {
     return(rep(model$intercept, length(size)))
@@ -115,7 +120,11 @@ trend_at <- function(model, size) {
   rise <- ifelse(
     x > 1 & model$power < 1, 1 + model$power * (x - 1), x^model$power
   )
-  pmax(model$intercept + model$slope * rise, model$least)
+  trend <- pmax(model$intercept + model$slope * rise, model$least)
+  # Over a narrow range of sizes, noise alone can make a steep slope.
+  most <- if (model$to < 1.25 * model$from) most_blind_growth else Inf
+  growth <- pmin(pmax(x, 1)^(max(model$power, 1) + 0.5), most)
+  pmin(trend, max(model$intercept + model$slope, model$least) * growth)
 }
 
 # The request for each size, which is NA where the size is.
@@ -128,7 +137,8 @@ request_at <- function(model, size) {
   if (model$prudent) reach <- model$to
   if (reach > 0 && is.finite(reach)) {
     at_reach <- trend_at(model, reach) * model$scale
-    request <- pmax(request, at_reach * (size > reach) * size / reach)
+    growth <- pmin(size / reach, if (model$prudent) Inf else most_blind_growth)
+    request <- pmax(request, at_reach * (size > reach) * growth)
   }
   request * ifelse(size > model$to, model$beyond, model$within)
 }

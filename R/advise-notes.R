@@ -49,8 +49,8 @@ format_minutes <- function(seconds) {
 
 # What to do about each row of `faults`, which are rows of `diagnosis` or of
 # diagnose_faults(). It is NA where more resources would not help.
-death_advice <- function(log, diagnosis, faults = diagnosis) {
-  evidence <- gather_needs(log, diagnosis, NULL)
+death_advice <- function(log, diagnosis, faults = diagnosis,
+                         evidence = gather_needs(log, diagnosis)) {
   size <- find_size(evidence$jobs, evidence$groups, log$values, evidence$runs)
   jobs <- advise_jobs(evidence, log$values, NULL, TRUE, size)$work
   job <- take_rows(jobs, evidence$groups$id[match(faults$run, diagnosis$run)])
@@ -59,9 +59,9 @@ death_advice <- function(log, diagnosis, faults = diagnosis) {
     match_calls(faults[c("run", "phase")], shortages),
     match(faults$run, shortages$run)
   ))
-  starved <- faults$verdict == "out of memory" |
-    !faults$died & faults$verdict != "crashed" & faults$verdict != "failed"
-  starved <- starved & !is.na(short$run)
+  # A run that finished can have lost a child, or failed a task, for memory.
+  starved <- !is.na(short$run) & faults$verdict %in%
+    c("out of memory", "finished", "ended idle", "running")
   request <- ifelse(
     is.na(job$memory_advised), "Request more memory.",
     paste("Request at least", format_request_bytes(job$memory_advised), "of memory.")

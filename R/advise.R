@@ -103,8 +103,8 @@ as_thin_log <- function(x, ..., thin = if (is.character(x)) 200L) {
 
 # log_advise() for a log that diagnose_runs() has already judged.
 advise_from <- function(log, diagnosis, margin = NULL, scheduler = NULL,
-                        by = "job", rollup = TRUE, size = NULL) {
-  evidence <- gather_needs(log, diagnosis, margin)
+                        by = "job", rollup = TRUE, size = NULL,
+                        evidence = gather_needs(log, diagnosis, margin)) {
   runs <- evidence$runs
   if (!is.null(size) && nrow(runs) > 0L) check_size(size, log$values)
   job_size <- size %||%
@@ -156,7 +156,8 @@ check_size <- function(size, values) {
   }
 }
 
-gather_needs <- function(log, diagnosis, margin) {
+# What all advice rests on. A caller that wants several can gather it once.
+gather_needs <- function(log, diagnosis, margin = NULL) {
   samples <- tree_samples(log)
   loads <- sample_loads(samples)
   runs <- run_needs(log, diagnosis, samples, loads)

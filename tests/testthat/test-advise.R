@@ -1,48 +1,13 @@
-mib <- 2^20
-
-# Runs that finished unless `...` says otherwise, each 1,000 seconds long.
-job_log <- function(..., samples = list(), messages = list(),
-                    children = list()) {
-  runs <- list(
-    run = "a", pid = 1L, host = "node", start = 1e9, end = 1e9 + 1000,
-    ended = TRUE, ending = "stop", format = "autometric", peak = 1000 * mib,
-    cpu_seconds = 900, interval = 1
-  )
-  new_log(
-    runs = utils::modifyList(runs, list(...)), samples = samples,
-    messages = messages, children = children
-  )
-}
-
-killed_log <- function(kind, ...) {
-  job_log(
-    ended = FALSE, ending = NA, ...,
-    messages = list(run = "a", kind = kind, text = kind)
-  )
-}
-
-# Samples ten seconds apart, with `cores` busy between them.
-busy_samples <- function(cores, ...) {
-  list(
-    run = "a", pid = 1L, time = 1e9 + 10 * (0:length(cores)),
-    tree_cpu_seconds = cumsum(c(0, 10 * cores)), ...
-  )
-}
-
-request <- function(...) {
-  as.list(log_advise(...)[c("memory", "cores", "seconds", "lower_bound")])
-}
-
 test_that("the advice is the largest need plus the margin, rounded up", {
   log <- job_log(
     run = c("a", "b"), peak = c(1000, 400) * mib, end = 1e9 + c(100, 1000),
     cpu_seconds = 90
   )
   expect_equal(
-    request(log),
+    advised(log),
     list(memory = 1200 * mib, cores = 1, seconds = 1200, lower_bound = FALSE)
   )
-  expect_equal(request(log, margin = 0)[c(1, 3)], list(
+  expect_equal(advised(log, margin = 0)[c(1, 3)], list(
     memory = 1008 * mib, seconds = 1020
   ))
   expect_equal(log_advise(job_log(peak = 9000 * mib))$memory, 11008 * mib)
@@ -58,7 +23,7 @@ test_that("cores cover the parallel part, but not a moment of it", {
   burst <- job_log(
     cpu_seconds = 1000, samples = busy_samples(rep(c(0.5, 16), c(97, 3)))
   )
-  expect_equal(request(burst, margin = 0)[2:3], list(cores = 1, seconds = 1500))
+  expect_equal(advised(burst, margin = 0)[2:3], list(cores = 1, seconds = 1500))
 })
 
 test_that("swap counts, and so does the cgroup of a scheduler's job", {
@@ -80,14 +45,14 @@ test_that("prmon's shared pages count once", {
 test_that("a memory kill gives a lower bound above the limit", {
   log <- killed_log("oom", memory_limit = 4096 * mib, limit_source = "cgroup")
   expect_equal(
-    request(log),
+    advised(log),
     list(memory = 6144 * mib, cores = 1, seconds = 1200, lower_bound = TRUE)
   )
   expect_equal(log_advise(log, margin = 0)$memory, 6144 * mib)
   expect_equal(log_advise(log, margin = 1)$memory, 8192 * mib)
 
   survivor <- job_log(memory_limit = 4096 * mib, oom_kills = 1)
-  expect_equal(request(survivor), request(log))
+  expect_equal(advised(survivor), advised(log))
 })
 
 test_that("the limit that killed is the one that bound", {
@@ -105,7 +70,7 @@ test_that("the limit that killed is the one that bound", {
 
 test_that("a time limit gives a lower bound above it", {
   expect_equal(
-    request(killed_log("time limit", time_limit = 1200)),
+    advised(killed_log("time limit", time_limit = 1200)),
     list(memory = 1200 * mib, cores = 1, seconds = 1800, lower_bound = TRUE)
   )
   expect_equal(log_advise(killed_log("time limit"))$seconds, 1500)
@@ -190,4 +155,88 @@ test_that("no runs give no advice, and arguments are checked", {
   expect_identical(lapply(none, class), lapply(log_advise(job_log()), class))
   expect_bad_argument(log_advise(job_log(), margin = -1), "margin")
   expect_bad_argument(log_advise(job_log(), scheduler = "condor"), "scheduler")
+})
+
+test_that("work that ended early keeps the time and cores it had asked for", {
+  log <- killed_log(
+    "cancelled",
+    job = "7", end = 1e9 + 20, cpu_seconds = 15, time_limit = 86400,
+    cores_requested = 8, memory_requested = 8192 * mib
+  )
+  expect_equal(
+    advised(log),
+    list(memory = 8192 * mib, cores = 8, seconds = 86400, lower_bound = TRUE)
+  )
+  unknown <- log_advise(killed_log("cancelled"))
+  expect_identical(advice_directives(unknown), "#SBATCH --mem=1200M")
+  expect_identical(advice_sentence(unknown), "Request at least 1.26 GB of memory.")
+  expect_identical(
+    advice_sentence(log_advise(job_log())),
+    "Request 1.26 GB of memory, 1 core and 20 min."
+  )
+})
+
+test_that("one thread is one core, however its CPU time is counted", {
+  jitter <- list(
+    run = "a", pid = 1L, time = 1e9 + 0.06 * (0:200),
+    tree_cpu_seconds = 0.06 * (0:200) + c(0, 0.02, 0)
+  )
+  expect_equal(log_advise(job_log(samples = jitter))$cores, 1)
+  late <- busy_samples(c(1, 1, 1, 5, 1), cpu_seconds = 10 * (0:5))
+  expect_equal(log_advise(job_log(samples = late))$cores, 1)
+  counted <- busy_samples(rep(1.3, 5), busy_threads = 1L)
+  expect_equal(log_advise(job_log(samples = counted))$cores, 1)
+})
+
+test_that("more busy workers than cores get a remark", {
+  crowded <- function(threads) {
+    samples <- busy_samples(rep(2, 5), busy_threads = threads)
+    log_advise(job_log(cores = 2, samples = samples))
+  }
+  expect_note(crowded(8L), "8 workers or threads were busy on 2 cores")
+  expect_length(advice_notes(crowded(2L)), 0L)
+})
+
+test_that("a parent and its workers count once, unless they are other jobs", {
+  advise <- function(...) {
+    log_advise(job_log(
+      run = c("a", "b", "c"), pid = 1:3, parent = c(NA, "a", "a"),
+      peak = c(1000, 450, 450) * mib, cpu_seconds = c(1900, 900, 900), ...
+    ))
+  }
+  for (job in list(NA, "7")) {
+    local <- advise(job = job)
+    expect_equal(c(local$memory_used / mib, local$cores, local$tasks), c(1000, 2, 1))
+  }
+  expect_equal(advise(job = c("7", "8", "9"))$tasks, 3)
+  # The parent's tree held nothing but the parent.
+  alone <- busy_samples(1, resident = 1000 * mib, tree_memory = 1000 * mib)
+  expect_equal(advise(job = "7", samples = alone)$memory_used / mib, 1900)
+})
+
+test_that("unrelated commands are kept apart, and only R gets R code", {
+  log <- job_log(
+    run = letters[1:4], peak = c(100, 200, 4000, 500) * mib, command = c(
+      "python3 a.py 1", "/usr/bin/python3 -u a.py 2", "python3 b.py",
+      "Rscript --vanilla fit.R x"
+    )
+  )
+  advice <- log_advise(log, by = "command")
+  expect_identical(advice$command, c("python3 b.py", "Rscript fit.R", "python3 a.py"))
+  expect_equal(advice$memory / mib, c(4864, 608, 240))
+  expect_length(grep("crew", printed_advice(log, by = "command")), 1L)
+  expect_length(grep("crew", printed_advice(log, runs = "a")), 0L)
+  kinds <- c(
+    "samtools sort -o x.bam in.bam" = "samtools sort", "gzip big.txt" = "gzip",
+    "python -m train --seed 4" = "python -m train",
+    "sh -c 'make all -j 4'" = "sh -c make all -j N", "./run.sh 3" = "run.sh"
+  )
+  expect_identical(vapply(names(kinds), command_kind, ""), kinds)
+})
+
+test_that("the request says when it exceeds the node, or stays within it", {
+  fits <- log_advise(job_log(node_memory = 1150 * mib))
+  expect_equal(fits$memory, 1088 * mib)
+  log <- killed_log("oom", memory_limit = 1024 * mib, node_memory = 1200 * mib)
+  expect_note(log_advise(log), "exceed what the node can give: it has 1.17 GiB")
 })

@@ -1,6 +1,6 @@
 # Summaries of what real workers did.
 
-test_that("short tasks all appear, folded or not", {
+test_that("short tasks all appear, aggregated or not", {
   skip_unless_recording()
   path <- local_log_path()
   withr::defer(log_stop())
@@ -71,4 +71,18 @@ test_that("the memory and CPU of forks go to the phase that made them", {
   expect_gt(map$tree_peak - map$peak, 150e6)
   expect_gt(map$tree_cpu_seconds - map$cpu_seconds, 0.9)
   expect_lt(rest$tree_cpu_seconds - rest$cpu_seconds, 0.1)
+})
+
+test_that("without a log, the summary is of the active run", {
+  skip_unless_recording()
+  expect_error(log_summary(), class = "autometric_active_error")
+  path <- local_log_path()
+  withr::defer(log_stop())
+  log_start(path)
+  for (i in 1:3) log_phase(paste0("fit[", i, "]"), NULL)
+  unlink(path)
+  summary <- log_summary(rollup = TRUE)
+  expect_equal(summary$count[summary$phase == "fit"], 3)
+  expect_true(log_active())
+  expect_error(log_summary(by = "run"), class = "autometric_argument_error")
 })

@@ -188,3 +188,118 @@ test_that("`by` is checked", {
   expect_bad_argument(log_summary(new_log(), by = "task"), "by")
   expect_bad_argument(log_summary(new_log(), by = "step"), "by")
 })
+
+test_that("only real branches and elements roll up", {
+  kept <- c(
+    "fit_20240101", "fit_20240102", "t_1704067200000000", "[event]", "x[i]"
+  )
+  expect_identical(roll_labels(kept), kept)
+  expect_identical(
+    roll_labels(c(
+      "a_12345678", "a_1234567f/b[3]", "c[\"x/]\"]/d", "e_0000000000000012",
+      "all/conclude: f", NA
+    )),
+    c("a", "a/b", "c/d", "e", "all/f", NA)
+  )
+})
+
+test_that("a branch is one call, with the time to prepare and conclude it", {
+  branches <- sprintf("fit_%016x", 10:15)
+  labels <- c(
+    outer(c("prepare: ", "", "conclude: "), branches, paste0), "conclude: fit"
+  )
+  seconds <- c(rep(c(1, 10, 1), 6), 1)
+  summary <- log_summary(phase_log(phase = labels, seconds = seconds), rollup = TRUE)
+  expect_equal(
+    c(summary$count, summary$seconds, summary$seconds_median), c(6, 73, 10)
+  )
+  main <- phase_log(phase = labels[seconds == 1], seconds = 1)
+  expect_equal(log_summary(main, rollup = TRUE)$count, 6)
+})
+
+test_that("the time of gc = TRUE's collections is outside any phase", {
+  log <- phase_log(
+    phase = c("__DEFAULT__", "fit", "__DEFAULT__"), depth = c(0L, 1L, 0L),
+    start = c(0, 2.5, 9.5), seconds = c(0.5, 6, 0.5), heap_before = c(NA, 1, NA)
+  )
+  expect_equal(log_summary(log)$share, c(0.6, 0.4))
+})
+
+test_that("added memory is shown, and a peak that is a bound prints as one", {
+  summary <- log_summary(phase_log(
+    phase = c("large", "large", "trivial"), seconds = 3:1,
+    resident_before = c(1e8, 9e8, 9e8), peak = c(9e8, 9e8, 9e8) + c(0, 0, 1e6),
+    peak_exact = c(TRUE, FALSE, FALSE)
+  ))
+  expect_equal(summary$peak_added, c(8e8, 1e6))
+  expect_identical(summary$peak_exact, c(TRUE, FALSE))
+  expect_output(print(summary), " 900 MB +800 MB\n.*>=901 MB +>=1 MB")
+})
+
+test_that("efficiency is against the cores requested, if those are fewer", {
+  log <- new_log(runs = list(
+    run = c("a", "b"), start = 0, end = c(100, 50), cpu_seconds = 50,
+    cores = c(64, 2), cores_requested = c(1, 8)
+  ))
+  expect_equal(log_summary(log, "run")$efficiency, c(0.5, 0.5))
+})
+
+test_that("a baseline is the runner's, not any phase of that name", {
+  log <- phase_log(run = c("a", "b"), phase = "baseline: before", seconds = 1)
+  log$runs$command <- c("sleep 1", NA)
+  expect_identical(is_baseline(log), c(TRUE, FALSE))
+  expect_equal(log_summary(log, "run")$tasks, c(0, 1))
+})
+
+test_that("selections apply to a loaded log as to its path", {
+  path <- system.file("extdata", "workers", package = "autometric")
+  log <- log_load(path)
+  one <- log$runs$run[1]
+  expect_equal(log_summary(log, runs = one), log_summary(path, runs = one))
+  expect_identical(log_summary(log, "run", runs = one)$run, one)
+  expect_identical(
+    log_summary(path, tables = "phases")$seconds, log_summary(log)$seconds
+  )
+})
+
+test_that("programs are told apart, each process once and by its last name", {
+  log <- new_log(
+    runs = list(
+      run = c("a", "b"), pid = c(1L, 4L), host = "node", start = 0:1, end = 3,
+      command = c("/bin/sh -c 'gen | sort'", NA), peak = 900, cpu_seconds = c(12, 2)
+    ),
+    samples = list(
+      run = c("a", "a", "b"), time = c(1, 2, 2), tick = c(1L, 2L, 1L),
+      pid = c(1L, 1L, 4L), resident = c(5, 5, 60), cpu_seconds = c(0, 0, 2), core = 0
+    ),
+    children = list(
+      run = "a", time = c(1, 1, 2, 2, 2), tick = c(1L, 1L, 2L, 2L, 2L),
+      pid = c(2L, 3L, 2L, 3L, 4L), command = c("sh", "sort", "sort", "sort", "R"),
+      resident = c(5, 300, 400, 200, 60), cpu_seconds = c(0, 1, 3, 4, 2), core = 50
+    )
+  )
+  summary <- log_summary(log, by = "program")
+  expect_equal(as.list(summary), list(
+    program = c("sort", "R", "sh", "(other)"), count = c(2, 1, 1, NA),
+    peak = c(600, 60, 5, NA), cpu_seconds = c(7, 2, 0, 3)
+  ))
+  expect_output(print(summary), "sort +2 +600 B +7 s")
+  series <- program_series(log)
+  expect_equal(series$memory[series$program == "sort"], c(305, 600))
+  expect_identical(log_summary(log, c("run", "program"))$run, rep("a", 4))
+  expect_output(print(log_summary(new_log(), "program")), "^No ")
+  expect_error(log_summary(log, c("phase", "program")), "only alone")
+})
+
+test_that("tables align what they are given, and spell out what is unsafe", {
+  columns <- list(name = c("a\\b", "c\033[2J", NA), size = c("1", "22", "3"))
+  expect_identical(format_table(columns, more = 2), c(
+    "name          size", "a\\b              1", "c<U+001B>[2J    22",
+    "-                3", "... and 2 more rows"
+  ))
+  numbers <- c(0, 999.99999, 1234.5678, -1234567, 0.000123456789, 1e15, NA)
+  expect_identical(
+    format_count(numbers),
+    vapply(numbers, format, "", big.mark = ",", scientific = FALSE)
+  )
+})

@@ -1,0 +1,85 @@
+by_phase <- function(log, column = "memory_used", ...) {
+  advice <- log_advise(log, by = "phase", ...)
+  stats::setNames(advice[[column]] / mib, advice$phase)
+}
+
+test_that("a task is sized without what earlier tasks left behind", {
+  log <- task_log(
+    c("large", "trivial", "reuses"),
+    run = 1, peak = c(2000, 1910, 1900), before = c(100, 1900, 1900),
+    after = c(1900, 1900, 600)
+  )
+  expect_equal(by_phase(log), c(large = 2000, reuses = 600, trivial = 110))
+})
+
+test_that("what was loaded outside any task counts for the tasks after it", {
+  log <- task_log(c("a", "b"), run = 1, peak = c(150, 950), before = c(100, 900))
+  expect_equal(by_phase(log), c(b = 950, a = 150))
+})
+
+test_that("workers allow for what a kind of task keeps", {
+  level <- 100 + 200 * 0:5
+  log <- task_log("leak", level[-1], run = 1, before = level[-6], after = level[-1])
+  expect_equal(by_phase(log, "memory", margin = 0), c(leak = 304))
+  expect_equal(by_phase(log, "worker_memory", margin = 0), c(leak = 1104))
+})
+
+test_that("a task that reuses the garbage of the last is not undersized", {
+  level <- 100 + 200 * 0:5
+  log <- task_log(
+    "fit", level[-1], 1:5,
+    run = 1, before = level[-6], after = level[-1]
+  )
+  expect_equal(by_phase(log, "memory", size = "n", margin = 0), c(fit = 1104))
+})
+
+test_that("the steps of one job need what the steps before them left", {
+  log <- task_log(
+    rep(c("load", "fit"), 3),
+    run = rep(1:3, each = 2), peak = c(200, 300, 300, 500, 400, 700),
+    before = c(100, 200, 100, 300, 100, 400), after = c(200, 300, 300, 500, 400, 700)
+  )
+  log$values <- new_table("values", list(
+    run = paste0("r", 1:3), time = 1e9, phase = "__DEFAULT__", name = "n", value = 1:3
+  ))
+  expect_equal(by_phase(log, size = "n"), c(fit = 700, load = 400))
+})
+
+test_that("kinds are rolled up, and leave out targets' bookkeeping", {
+  labels <- c("fit[1]", "fit[\"b\"]", "prepare: x", "x_0123456789abcdef", "d_20240101")
+  log <- task_log(labels, peak = 1:5 * 200)
+  expect_equal(by_phase(log), c(d_20240101 = 1000, x = 800, fit = 400))
+  expect_setequal(names(by_phase(log, rollup = FALSE)), labels)
+  expect_output(print(log_advise(job_log(), by = "phase")), "No phases")
+})
+
+test_that("a killed task needs more than the limit, until it succeeds", {
+  killed <- function(labels) {
+    log <- task_log(
+      labels, c(500, 1000, 1100)[seq_along(labels)],
+      memory_limit = 1024 * mib
+    )
+    log$runs$ended[2] <- log$phases$completed[2] <- FALSE
+    log$runs$ending[2] <- NA
+    log$phases$open[2] <- TRUE
+    log$messages <- new_table("messages", list(run = "r2", kind = "oom", text = "oom"))
+    advice <- log_advise(log, by = "phase", margin = 0)
+    list(advice$memory / mib, advice$lower_bound)
+  }
+  expect_equal(killed(c("fit[1]", "fit[2]")), list(1536, TRUE))
+  expect_equal(killed(c("fit[1]", "fit[2]", "fit[3]")), list(1536, TRUE))
+  expect_equal(killed(c("fit[1]", "fit[2]", "fit[2]")), list(1104, FALSE))
+})
+
+test_that("real tasks on one worker are told apart", {
+  skip_unless_linux()
+  path <- local_log_path()
+  expect_worker_passes(path = path, quote({
+    log_start(path)
+    kept <- log_phase("large", rep(1, 3e7))
+    log_phase("trivial", sum(1:10))
+    log_stop()
+  }))
+  used <- by_phase(path) * mib
+  expect_equal(used[["large"]] - used[["trivial"]], 240e6, tolerance = 0.1)
+})

@@ -1,0 +1,48 @@
+test_that("requests fall into a few sizes, close ones together", {
+  sizes <- function(memory, most) worker_sizes(memory, rep(1, length(memory)), most)
+  expect_equal(sizes(c(8000, 100, 110, 1000), 4), c(3, 1, 1, 2))
+  expect_equal(sizes(c(100, 200, 4000, 9000), 3), c(1, 1, 2, 3))
+  expect_equal(max(sizes(1:10000, 4)), 4)
+})
+
+test_that("an array prints as ranges that each scheduler accepts", {
+  log <- array_log(c(500, 8000, 8000, 1000, 2000, 8000), time_limit = 3600)
+  advice <- log_advise(log, size = "cells")
+  expect_snapshot(writeLines(advice_arrays(advice, names(schedulers))))
+})
+
+sized_kinds <- function(...) {
+  log <- task_log(c("tiny", "small", "fit", "huge"), c(110, 120, 2000, 9000))
+  log_advise(log, by = "phase", ...)
+}
+
+test_that("kinds print as controllers, and in one family of units", {
+  expect_snapshot(sized_kinds())
+  expect_no_match(printed_advice(array_log(), size = "cells"), "[0-9] [MG]B")
+})
+
+test_that("a label cannot break out of its comment", {
+  log <- task_log("a\nstop('run')\r", 200)
+  code <- parse(text = advice_controllers(log_advise(log, by = "phase")))
+  expect_false("stop" %in% all.names(code))
+})
+
+test_that("the printed controllers run a real pipeline", {
+  skip_unless_engine("targets", "crew", "crew.cluster")
+  skip_on_os("windows")
+  code <- advice_controllers(sized_kinds())
+  code <- sub("name = ", "host = \"127.0.0.1\", name = ", code, fixed = TRUE)
+  dir <- withr::local_tempdir()
+  writeLines(con = file.path(dir, "_targets.R"), c(
+    code, "list(",
+    "  targets::tar_target(tiny, 1, resources = on_small),",
+    "  targets::tar_target(huge, tiny + 1)", ")"
+  ))
+  withr::local_envvar(local_sbatch())
+  expect_worker_passes(dir = dir, quote({
+    setwd(dir)
+    targets::tar_make(callr_function = NULL, reporter = "silent")
+    stopifnot(targets::tar_read(huge) == 2)
+  }))
+  expect_true("#SBATCH --mem=13507M" %in% readLines(file.path(dir, "job.sh")))
+})
