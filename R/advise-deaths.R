@@ -142,9 +142,3 @@ climb <- function(time, memory) {
   }
   c(2 * sum(gains[2:3]) / span, min(gains) > max(gains) / 2)
 }
-
-diagnose_faults <- function(log, diagnosis) {
-  diagnosis$verdict[diagnosis$lost_children > 0] <- "out of memory"
-  diagnosis$succeeded_later <- logical(nrow(diagnosis))
-  diagnosis
-}

@@ -54,7 +54,7 @@ fit_trend <- function(size, used) {
     return(constant)
   }
   curve <- best_curve(size / max(size), used)
-  rises <- curve$slope > 0
+  rises <- isTRUE(curve$slope > 1e-6 * level)
   if (length(used) == 2L) {
     constant$reach <- max(size)
     return(if (rises) utils::modifyList(constant, curve) else constant)

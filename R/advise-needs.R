@@ -37,7 +37,7 @@ run_needs <- function(log, diagnosis, samples, loads) {
   runs$died <- diagnosis$died
   runs$unfinished <- runs$died | diagnosis$verdict == "running"
   runs$timed_out <- diagnosis$verdict == "time limit"
-  runs$replaced <- (diagnosis$succeeded_later %||% logical(nrow(runs))) %in% TRUE
+  runs$replaced <- diagnosis$succeeded_later %in% TRUE
   runs$kind <- command_kinds(runs)
   runs$seconds_left <- seconds_left(runs)
   runs

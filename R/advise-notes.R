@@ -48,7 +48,7 @@ format_minutes <- function(seconds) {
 }
 
 # What to do about each row of `faults`, which are rows of `diagnosis` or of
-# diagnose_faults(). It is NA where more resources would not help.
+# diagnose_phases(). It is NA where more resources would not help.
 death_advice <- function(log, diagnosis, faults = diagnosis,
                          evidence = gather_needs(log, diagnosis)) {
   size <- find_size(evidence$jobs, evidence$groups, log$values, evidence$runs)

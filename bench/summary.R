@@ -1,43 +1,53 @@
-# CPU time to summarise a million stays in 1,000 runs, beside data.table
-# computing the same columns where it can (it knows nothing of folds, nesting or
-# samples). From the root:
+# Whether summaries and advice grow in proportion to the log: the CPU time of
+# each for ten times the runs, as a multiple. From the root:
 #
-#   Rscript bench/summary.R
+#   Rscript bench/summary.R [RUNS]
 library(autometric)
-source("tools/setup.R")
-use_peers("data.table")
+source("bench/trials.R")
+source("tests/testthat/helper-fleet.R")
 
-set.seed(1)
-stays <- 1e6
-runs <- sprintf("%010d", 1:1000)
-nested <- rep(c(FALSE, TRUE), stays / 2)
-task <- rep(sprintf("task%d", sample(50L, stays / 2, replace = TRUE)), each = 2)
-resident <- 1e8 + runif(stays, 0, 3e8)
-log <- autometric:::new_log(
-  runs = list(run = runs, format = "autometric"),
-  phases = list(
-    run = rep(runs, each = stays / 1000), depth = 1L + nested,
-    phase = paste0(task, ifelse(nested, "/step", "")), start = seq_len(stays),
-    seconds = rexp(stays), cpu_seconds = rexp(stays), peak = resident,
-    resident_after = resident, resident_growth = rnorm(stays, 0, 1e6), count = 1
-  )
-)
+runs <- as.double(c(commandArgs(TRUE), 500)[1L])
+most_growth <- 12
 
-cpu <- function(code) sum(system.time(code)[1:2])
-
-data.table::setDTthreads(1L)
-table <- data.table::as.data.table(log$phases)
-columns <- quote(list(
-  length(seconds), sum(seconds), sum(cpu_seconds), max(peak),
-  sum(resident_growth), sum(virtual_growth), min(seconds), median(seconds),
-  mean(seconds), max(seconds), sd(seconds)
-))
-for (by in list("phase", c("run", "phase"))) {
-  ours <- cpu(log_summary(log, by))
-  peer <- cpu(table[, eval(columns), by = by])
-  cat(sprintf(
-    "log_summary() by %-10s %5.2f s, %4.1f x data.table\n",
-    toString(by), ours, ours / peer
-  ))
+# Each run has five tasks of two kinds. One run in fifty dies in its last task.
+fleet <- function(runs) {
+  path <- tempfile()
+  on.exit(unlink(path))
+  texts <- vapply(c(TRUE, FALSE), FUN.VALUE = "", function(ends) {
+    tasks <- paste0(c("fit", "plot"), "[TASK_NUMBER", 1:5, "]")
+    lines <- worker_lines(
+      "RUN_NUMBER", "node", 4120, "TASK_NUMBER", 1.7e9, tasks,
+      each = 4, peak = if (ends) 300 else 1020, ends = ends
+    )
+    paste(lines, collapse = "\n")
+  })
+  writeLines(con = path, vapply(seq_len(runs), FUN.VALUE = "", function(i) {
+    text <- gsub("TASK_NUMBER", i, texts[1L + (i %% 50 == 0)], fixed = TRUE)
+    gsub("RUN_NUMBER", sprintf("%010d", i), text, fixed = TRUE)
+  }))
+  log_load(path)
 }
-cat(sprintf("log_leaks() %21.2f s\n", cpu(log_leaks(log))))
+
+logs <- list(small = fleet(runs), large = fleet(10 * runs))
+calls <- alist(
+  log_summary(log), log_summary(log, rollup = TRUE),
+  log_summary(log, by = "run"), log_summary(log, by = "program"),
+  log_advise(log), log_advise(log, by = "phase"),
+  log_advise(log, by = "phase", rollup = FALSE)
+)
+growth <- vapply(calls, FUN.VALUE = 0, function(call) {
+  # The small log is read ten times, so that both take long enough to time.
+  trial <- function(log, times) {
+    function() time_of(for (i in seq_len(times)) eval(call)) / times
+  }
+  cpu <- paired_trials(
+    list(small = trial(logs$small, 10L), large = trial(logs$large, 1L)),
+    trials = 3L
+  )[, "cpu_seconds"]
+  cat(sprintf(
+    "%-48s %6.3f s for %d runs, %5.1f times that of a tenth\n",
+    deparse(call), cpu[["large"]], 10 * runs, cpu[["large"]] / cpu[["small"]]
+  ))
+  cpu[["large"]] / cpu[["small"]]
+})
+quit(status = as.integer(any(growth > most_growth)))
