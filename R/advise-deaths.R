@@ -6,11 +6,13 @@ growth_after_kill <- 1.5
 growth_while_climbing <- 2
 most_projected_growth <- 4
 
-# A row for each run or task that the diagnosis says ran out of memory. The work
-# needs at least `bound`, and the next attempt should get `retry`. `reason` names
+# A row for each run or task that the diagnosis says ran out of memory, and has
+# not succeeded since. The work needs at least `bound`, and the next attempt should get `retry`. `reason` names
 # the evidence that decided it, and `amount` is that evidence's size.
 memory_shortages <- function(faults, runs, samples, margin) {
-  faults <- take_rows(faults, which(faults$verdict == "out of memory"))
+  faults <- take_rows(
+    faults, which(faults$verdict == "out of memory" & !faults$succeeded_later)
+  )
   row <- match(faults$run, runs$run)
   runs <- take_rows(runs, row)
   resource <- coalesce(faults$resource, "memory")
@@ -26,8 +28,8 @@ memory_shortages <- function(faults, runs, samples, margin) {
   )
   last <- final_growth(take_rows(samples, samples$run %in% faults$run))
   last <- take_rows(last, match(faults$run, last$run))
-  killed <- faults$died & physical & is.na(refused)
-  filling <- replace(last$filling, !killed, NA)
+  killed <- faults$subject == "run" & physical & is.na(refused)
+  filling <- replace(last$filling, !killed | !is.na(faults$error), NA)
   # No vector is that large. Runtimes reserve such ranges and never fill them.
   filling[which(filling > pmax(4 * runs$node_memory, 64 * limit, na.rm = TRUE))] <- NA
 
@@ -52,7 +54,7 @@ memory_shortages <- function(faults, runs, samples, margin) {
   )
   on_gpu <- resource == "GPU memory"
   new_frame(list(
-    run = faults$run, row = row, phase = faults$phase, died = faults$died,
+    run = faults$run, row = row, phase = faults$phase,
     resource = resource, limit = limit, held = runs$memory,
     bound = replace(bound, on_gpu, NA), retry = replace(retry, on_gpu, NA),
     reason = reason,
@@ -62,8 +64,7 @@ memory_shortages <- function(faults, runs, samples, margin) {
       runs$virtual_limit * growth_after_kill,
       na.rm = TRUE
     ),
-    limit_known = !is.na(runs$memory_limit) | !is.na(faults$reported_limit),
-    replaced = faults$succeeded_later %in% TRUE
+    limit_known = !is.na(runs$memory_limit) | !is.na(faults$reported_limit)
   ))
 }
 

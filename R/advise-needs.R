@@ -78,6 +78,9 @@ sample_loads <- function(samples) {
   own <- counter_rate(samples$cpu_seconds[row], time[row], samples$run[row])
   others <- coalesce(cores - own, 0)
   lump <- pmax(others - pmax(lag(others), lead(others), 0, na.rm = TRUE), 0)
+  # The recorder's is the second thread, and a virtual machine's clocks drift.
+  is_single <- (samples$threads[row] <= 2L & own > 1 & own < 1.5) %in% TRUE
+  cores[is_single] <- 1 + others[is_single]
   threads <- samples$busy_threads[row]
   list(
     row = row, before = before, seconds = seconds, threads = threads,
@@ -165,7 +168,8 @@ job_needs <- function(runs, groups, shortages) {
   starved <- group_any(!is.na(shortages$run), short)
   unfinished <- group_any(runs$unfinished, groups) | starved
   new_frame(list(
-    row = first, kind = runs$kind[first], count = rep(1, groups$size),
+    row = first, kind = job_kinds(runs, groups, first),
+    count = rep(1, groups$size),
     memory = memory, worker_memory = memory,
     cores = together(runs$busy, runs$cores),
     seconds = coalesce(most(end) - began, most(runs$seconds)),
@@ -184,6 +188,18 @@ job_needs <- function(runs, groups, shortages) {
     cores_requested = most(runs$cores_requested),
     time_limit = most(runs$time_limit)
   ))
+}
+
+# A job of several commands is named after up to three of them.
+job_kinds <- function(runs, groups, first) {
+  kinds <- runs$kind[first]
+  outer <- which(!runs$covered)
+  outer <- outer[new_groups(list(groups$id[outer], runs$kind[outer]))$first]
+  outer <- outer[groups$id[outer] %in% groups$id[outer][duplicated(groups$id[outer])]]
+  names <- vapply(split(runs$kind[outer], groups$id[outer]), function(kinds) {
+    paste(utils::head(sort(kinds, method = "radix"), 3L), collapse = " + ")
+  }, "")
+  replace(kinds, as.integer(names(names)), names)
 }
 
 # For each run, the sum of `x` over the runs of its group that were going when

@@ -165,7 +165,7 @@ explain_advice <- function(evidence, sized, columns, by) {
 shortage_notes <- function(shortages, sized, noun) {
   work <- sized$work
   item <- sized$shortages
-  outside <- is.na(item) & !shortages$replaced
+  outside <- is.na(item)
   rows <- which(!work$replaced[item])
   shortages <- take_rows(shortages, rows)
   item <- item[rows]

@@ -47,10 +47,13 @@ advice_columns <- c(
 )
 
 job_blocks <- function(x) {
-  models <- attr(x, "basis")$models[[basis_rows(x)]]
+  basis <- attr(x, "basis")
+  models <- basis$models[[basis_rows(x)]]
+  is_named <- basis$by == "command" &&
+    (length(basis$kinds) > 1L || !x$command %in% c("R", "unknown"))
   title <- paste0(
     if (x$lower_bound) "Request at least this" else "Request this",
-    if (!is.null(x[["command"]])) paste(" for", quoted(format_label(x$command, 60L))),
+    if (is_named) paste(" for", quoted(format_label(x$command, 60L))),
     ", from ", format_plural(x$runs, "run"), ", with a margin of ",
     format_percent(x$margin), " on memory",
     if (models$time$allowance == x$margin) " and time", ":"
@@ -72,11 +75,12 @@ job_blocks <- function(x) {
     }
   })
   cells <- Filter(length, cells)
+  if (length(cells) == 0L) {
+    return(list("The logs do not show what to request."))
+  }
   list(
     strwrap(title, getOption("width")),
-    if (length(cells) > 0L) {
-      format_table(c(list(` ` = c("memory", "cores", "time")), cells))
-    }
+    format_table(c(list(` ` = c("memory", "cores", "time")), cells))
   )
 }
 

@@ -19,9 +19,12 @@ job_log <- function(..., samples = list(), messages = list(),
 }
 
 killed_log <- function(kind, ...) {
+  text <- replace(
+    kind, kind == "allocation", "Error: cannot allocate vector of size 100.0 Mb"
+  )
   job_log(
     ended = FALSE, ending = NA, ...,
-    messages = list(run = "a", kind = kind, text = kind)
+    messages = list(run = "a", kind = kind, text = text)
   )
 }
 

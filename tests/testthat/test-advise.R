@@ -184,6 +184,10 @@ test_that("one thread is one core, however its CPU time is counted", {
   expect_equal(log_advise(job_log(samples = jitter))$cores, 1)
   late <- busy_samples(c(1, 1, 1, 5, 1), cpu_seconds = 10 * (0:5))
   expect_equal(log_advise(job_log(samples = late))$cores, 1)
+  drift <- busy_samples(rep(1.3, 5), cpu_seconds = 13 * (0:5), threads = 2L)
+  expect_equal(log_advise(job_log(samples = drift))$cores, 1)
+  drift$threads <- 3L
+  expect_equal(log_advise(job_log(samples = drift))$cores, 2)
   counted <- busy_samples(rep(1.3, 5), busy_threads = 1L)
   expect_equal(log_advise(job_log(samples = counted))$cores, 1)
 })
