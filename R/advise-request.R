@@ -95,14 +95,17 @@ allowance_rules <- function(margin, same_work) {
   if (!is.null(margin)) {
     return(list(memory = function(...) margin, time = function(...) margin))
   }
-  most <- if (same_work) default_margin else Inf
-  list(
-    memory = function(ratios) min(evidence_allowance(ratios), most),
-    # Time varies with the node and its load, and spare time costs little.
-    time = function(ratios) {
-      min(max(evidence_allowance(ratios), default_margin), most)
+  if (same_work) {
+    # Small jobs do not show how the largest varies from one run to the next.
+    memory <- function(ratios) {
+      similar <- ratios[ratios >= largest(ratios) / 2]
+      min(evidence_allowance(similar), default_margin)
     }
-  )
+    return(list(memory = memory, time = function(...) default_margin))
+  }
+  # Time varies with the node and its load, and spare time costs little.
+  time <- function(ratios) max(evidence_allowance(ratios), default_margin)
+  list(memory = evidence_allowance, time = time)
 }
 
 # Work that ended early has not shown what it needs, so it keeps what it had
