@@ -89,6 +89,7 @@ as_diagnosis <- function(diagnosis, by = "run") {
 # * `waiting_seconds`, for a running task that has long done nothing.
 # * `subject`, which is "run" here and "child" or "task" for a fault.
 # * `is_duplicate`, for a runner whose process has a row of its own.
+# * `time` of the last record, or of the fault, in seconds since 1970.
 # The attribute `faults` has the same columns for each fault.
 diagnose_runs <- function(log) {
   recorded <- nrow(log$runs)
@@ -162,7 +163,7 @@ describe_runs <- function(log, e, ruling, faults) {
     reported_limit = coalesce(only(e$error_limit, refused), e$reported_limit),
     lost_children = as.integer(pmax(killed, 0)),
     waiting_seconds = only(e$idle_seconds, waiting %in% TRUE),
-    subject = rep("run", size)
+    subject = rep("run", size), time = as.double(e$end)
   )
   dead <- which(result$died)
   result$succeeded_later[dead] <- succeeded_later(
@@ -257,7 +258,7 @@ run_remarks <- function(e, result, cause_row, two_tasks, source) {
 
 describe_faults <- function(log, e, diagnosis, faults) {
   rows <- take_rows(diagnosis, faults$row)
-  own <- setdiff(names(faults), c("row", "time"))
+  own <- setdiff(names(faults), "row")
   rows[own] <- faults[own]
   size <- nrow(rows)
   rows$call <- shown_calls(rows$call)
