@@ -78,3 +78,21 @@ check_function <- function(x, arg = deparse(substitute(x))) {
   }
   invisible(x)
 }
+
+amount_units <- list(
+  bytes = c(
+    b = 1, kb = 1e3, mb = 1e6, gb = 1e9, tb = 1e12,
+    kib = 2^10, mib = 2^20, gib = 2^30, tib = 2^40,
+    # As schedulers mean them.
+    k = 2^10, m = 2^20, g = 2^30, t = 2^40
+  ),
+  seconds = c(ms = 1e-3, s = 1, min = 60, h = 3600, d = 86400)
+)
+
+# Text such as "2 GB" as a number, or NA. `kind` names its units, or is NA.
+parse_amount <- function(text, kind) {
+  units <- if (!is.na(kind)) amount_units[[kind]]
+  number <- suppressWarnings(as.double(sub("\\s*[[:alpha:]]*\\s*$", "", text)))
+  unit <- tolower(sub("^.*[^[:alpha:]]", "", trimws(text)))
+  unname(number * c(1, units)[match(unit, c("", names(units)))])
+}

@@ -86,7 +86,7 @@ command_summary <- function() {
 
 cli_summary <- function(paths, given) {
   log <- load_some(paths, given)
-  named <- log$phases$depth > 0L & !startsWith(log$phases$phase, "baseline: ")
+  named <- log$phases$depth > 0L & !is_baseline(log)
   given$by <- given[["by"]] %||% if (TRUE %in% named) "phase" else "run"
   show_table(call_with(log_summary, given, c("by", "rollup"), log), given)
 }
@@ -94,18 +94,29 @@ cli_summary <- function(paths, given) {
 command_diagnose <- function() {
   cli_command(
     "Say how each run ended, and why", cli_diagnose,
+    list(by = cli_option(
+      "run, or phase for a row for each death and fault. Default: run",
+      "text", "NAME"
+    )),
     common_options("runs", "top", "json"),
-    details = "The exit status is 1 if a run died."
+    details = paste(
+      "The exit status is 1 if a run died, lost a child or had a task fail."
+    )
   )
 }
 
-diagnosis_tables <- c("samples", "phases", "messages")
+load_evidence <- function(paths, given = list()) {
+  as_log(paths, given[["runs"]], thin = 100L, needs = evidence_tables)
+}
 
 cli_diagnose <- function(paths, given) {
-  log <- load_some(paths, given, tables = diagnosis_tables, thin = 100L)
-  diagnosis <- log_diagnose(log)
-  show_table(diagnosis, given)
-  as.integer(any(died(log, diagnosis)))
+  by <- check_choice(given[["by"]] %||% "run", c("run", "phase"), arg = "by")
+  log <- load_evidence(paths, given)
+  runs <- diagnose_runs(log)
+  if (nrow(runs) == 0L) raise_no_run(paths)
+  rows <- if (by == "run") runs else diagnose_phases(log, runs)
+  show_table(as_diagnosis(rows, by), given)
+  as.integer(any(runs$died | runs$faults > 0L))
 }
 
 command_advise <- function() {
@@ -113,21 +124,29 @@ command_advise <- function() {
     "Say what to request from the scheduler next time", cli_advise,
     list(
       margin = cli_option(
-        "What to add to memory and time, as a fraction. Default: 0.2",
+        "What to add, as a fraction. Default: less, the more the logs show",
         "number", "N"
+      ),
+      by = cli_option(
+        "What gets a request: command, job or phase. Default: command",
+        "text", "NAME"
+      ),
+      size = cli_option(
+        "A value in the logs to fit memory and time to.", "text", "NAME"
       ),
       scheduler = cli_option(
         "Whose directives to print: any of slurm, pbs, lsf and sge.",
         "list", "LIST"
       )
     ),
-    common_options("runs", "json")
+    common_options("runs", "top", "json")
   )
 }
 
 cli_advise <- function(paths, given) {
+  given$by <- given[["by"]] %||% "command"
   advice <- call_with(
-    log_advise, given, c("margin", "scheduler", "runs"), paths
+    log_advise, given, c("margin", "scheduler", "runs", "by", "size"), paths
   )
   if (nrow(advice) == 0L) raise_no_run(paths)
   show_table(advice, given)

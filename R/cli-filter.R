@@ -1,16 +1,6 @@
 # The expression of `autometric ls --filter`. R would compare a number with a
 # string letter by letter, so strings such as "2GB" are read as amounts first.
 
-amount_units <- list(
-  bytes = c(
-    b = 1, kb = 1e3, mb = 1e6, gb = 1e9, tb = 1e12,
-    kib = 2^10, mib = 2^20, gib = 2^30, tib = 2^40,
-    # As schedulers mean them.
-    k = 2^10, m = 2^20, g = 2^30, t = 2^40
-  ),
-  seconds = c(ms = 1e-3, s = 1, min = 60, h = 3600, d = 86400)
-)
-
 parse_filter <- function(text) {
   tryCatch(
     str2lang(text),
@@ -61,19 +51,13 @@ comparable <- function(value, code, other, other_code) {
     # A field of text, such as a job's id, that holds numbers.
     return(suppressWarnings(as.double(value)))
   }
-  unit <- unique(ls_unit(all.vars(other_code)))
-  parse_amount(value, if (length(unit) == 1L) amount_units[[unit]])
-}
-
-parse_amount <- function(text, units) {
-  number <- suppressWarnings(as.double(sub("\\s*[[:alpha:]]*\\s*$", "", text)))
-  unit <- tolower(sub("^.*[^[:alpha:]]", "", trimws(text)))
-  amount <- number * c(1, units)[match(unit, c("", names(units)))]
+  kind <- intersect(ls_unit(all.vars(other_code)), names(amount_units))
+  amount <- parse_amount(value, if (length(kind) == 1L) kind else NA)
   if (anyNA(amount)) {
     raise_usage(
-      quoted(text[is.na(amount)][1L]), " is not a number",
-      if (!is.null(units)) paste(" in any of", toString(names(units)))
+      quoted(value[is.na(amount)][1L]), " is no amount of ",
+      deparse(other_code)[1L]
     )
   }
-  unname(amount)
+  amount
 }

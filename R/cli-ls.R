@@ -61,7 +61,7 @@ check_fields <- function(fields, flag) {
 }
 
 list_runs <- function(paths) {
-  log <- log_load(paths, tables = diagnosis_tables, thin = 100L)
+  log <- load_evidence(paths)
   runs <- log$runs
   diagnosis <- log_diagnose(log)
   rows <- match(runs$run, diagnosis$run)

@@ -18,6 +18,10 @@ command_plot <- function() {
         ),
         "text", "NAME"
       ),
+      measure = cli_option(
+        "What the view calls shows: time or memory. Default: time",
+        "text", "NAME"
+      ),
       from = time("starts:"),
       to = time("ends:"),
       main = cli_option("A title.", "text", "TEXT"),
@@ -35,7 +39,9 @@ cli_plot <- function(paths, given) {
     if (!is.na(seconds)) given[[edge]] <- seconds
   }
   log <- load_some(paths, given)
-  arguments <- c("view", "panels", "from", "to", "main", "rollup", "top")
+  arguments <- c(
+    "view", "panels", "from", "to", "main", "rollup", "top", "measure"
+  )
   writeLines(write_picture(
     call_with(plot.autometric_log, given, arguments, log)
   ))
