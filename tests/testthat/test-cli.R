@@ -99,7 +99,7 @@ test_that("tables print, and come as JSON", {
   expect_setequal(cli_json("diagnose")$verdict, c("finished", "failed"))
   expect_identical(
     as.double(cli_json("advise", "--margin", "1")$memory),
-    log_advise(".autometric", margin = 1)$memory
+    log_advise(".autometric", margin = 1, by = "command")$memory
   )
   expect_length(cli_json("leaks"), 0L)
   expect_match(call_cli("summary")$printed, "good", all = FALSE)
@@ -167,4 +167,45 @@ test_that("run has help, and its usage errors start nothing", {
   expect_identical(result$status, 2L)
   expect_match(result$stderr, "no such user")
   expect_identical(dir(all.files = TRUE, no.. = TRUE), character())
+})
+
+test_that("a filter reads amounts, and never compares a number as text", {
+  runs <- data.frame(
+    peak = c(315e6, 2.5e9), seconds = c(30, 600), job = c("9", "100"),
+    exit_code = 0:1, start = as_time(fixture_start + c(0, 86400 * 3))
+  )
+  second <- c(
+    "peak > '2GB'", "'2 GiB' <= peak", "seconds > '5min'", "job > 50",
+    "exit_code == '1'", "start > '2024-10-10'", "peak %in% c('2.5GB', '1MB')"
+  )
+  for (filter in second) {
+    expect_identical(apply_filter(parse_filter(filter), runs), 2L)
+  }
+  for (filter in c("peak > '2h'", "peak > 'large'", "exit_code > '1GB'")) {
+    expect_error(apply_filter(parse_filter(filter), runs), "is no amount of")
+  }
+})
+
+test_that("output that cannot be written is an error", {
+  skip_if_not(file.exists("/dev/full"))
+  local_runs()
+  result <- processx::run(
+    "sh", c("-c", "\"$0\" ls >/dev/full", shell_command()),
+    error_on_status = FALSE
+  )
+  expect_identical(result$status, 2L)
+  expect_match(result$stderr, "cannot write to the standard output")
+})
+
+test_that("compare's threshold sets the exit status", {
+  local_shell()
+  for (size in c(20L, 200L)) {
+    run_cli("run", "-n", "job", "-l", size, "sh", "-c", spike(size))
+  }
+  compare <- function(...) call_cli("compare", "--by=run", ...)$status
+  expect_identical(compare("20", "200", "-o", "a.pdf"), 0L)
+  expect_gt(file.size("a.pdf"), 500)
+  expect_identical(compare("20", "200", "--threshold=3"), 1L)
+  expect_identical(compare("20", "20", "--threshold=3"), 0L)
+  expect_identical(compare("20"), 2L)
 })
