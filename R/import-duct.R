@@ -224,40 +224,19 @@ duct_totals <- function(info, usage) {
 
 # The node, and the job as far as the scheduler's variables tell.
 duct_setting <- function(info) {
-  variable <- function(...) {
-    first_known(vapply(c(...), json_string, "", x = json_at(info, "env")))
-  }
-  amount <- function(...) {
-    number <- plain_number(variable(...))
-    if (isTRUE(number > 0)) number else NA_real_
-  }
-  jobs <- c(slurm = variable("SLURM_JOB_ID"), pbs = variable("PBS_JOBID"))
-  cores <- amount(
-    "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "PBS_NUM_PPN", "PBS_NP"
-  )
-  allocated <- first_known(amount("SLURM_CPUS_ON_NODE"), cores)
-  memory <- 2^20 * first_known(
-    amount("SLURM_MEM_PER_NODE"), amount("SLURM_MEM_PER_CPU") * allocated
-  )
+  variables <- vapply(as.list(json_at(info, "env")), json_string, "")
+  job <- scheduler_job(variables)
   node_memory <- json_number(info, "system", "memory_total")
   node_cores <- json_number(info, "system", "cpu_total")
-  limits <- c(scheduler = memory, node = node_memory)
-  deadline <- amount("SLURM_JOB_END_TIME")
-  list(
+  limits <- c(scheduler = job$memory_requested, node = node_memory)
+  c(job, list(
     host = json_string(info, "system", "hostname"),
     version = json_string(info, "duct_version"),
     message = json_string(info, "message"),
     gpus = gpu_names(json_at(info, "gpu")),
-    job = first_known(jobs), scheduler = names(jobs)[!is.na(jobs)][1L],
-    array_job = variable("SLURM_ARRAY_JOB_ID", "PBS_ARRAY_ID"),
-    array_task = variable(
-      "SLURM_ARRAY_TASK_ID", "PBS_ARRAY_INDEX", "PBS_ARRAYID"
-    ),
     node_memory = node_memory, node_cores = node_cores,
-    memory_requested = memory, cores_requested = cores,
     memory_limit = first_known(limits),
     limit_source = names(limits)[!is.na(limits)][1L],
-    cores = first_known(cores, node_cores), deadline = deadline,
-    time_limit = deadline - amount("SLURM_JOB_START_TIME")
-  )
+    cores = first_known(job$cores_requested, node_cores)
+  ))
 }
