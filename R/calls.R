@@ -18,8 +18,11 @@ forwarding_frames <- c(
   "dynamicClusterApply"
 )
 
-# From one of these inwards, R is reporting an error.
-error_frames <- c(".handleSimpleError", "stop", "signalCondition")
+# From one of these inwards, R is reporting an error or compiling a function.
+housekeeping_frames <- c(
+  ".handleSimpleError", "stop", "signalCondition", "abort", "cli_abort",
+  "signal_abort", "tryCmpfun", "tryCompile"
+)
 
 # Where an engine hands over to the task. The frames around one are the engine's.
 task_frames <- c(
@@ -54,7 +57,7 @@ user_calls <- function(call) {
 is_user_frame <- function(frames) {
   name <- sub("^[[:alnum:].]+:::?", "", frames)
   keep <- !name %in% forwarding_frames & !is_own_frame(frames, name) &
-    cumsum(name %in% error_frames) == 0L & !is_engine_frame(name)
+    cumsum(name %in% housekeeping_frames) == 0L & !is_engine_frame(name)
   # A method adds nothing to its generic, nor a recursive call to the first.
   kept <- name[keep]
   caller <- c("", kept)[seq_along(kept)]

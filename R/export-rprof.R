@@ -33,13 +33,15 @@ write_rprof <- function(log, tables, path) {
   })
 }
 
-# Innermost first. The line from which a function was called follows its name.
+# Innermost first. The line that a function is running comes before its name.
 rprof_stack <- function(frames, sources, files) {
   keep <- which(is_user_frame(frames))
+  if (length(keep) == 0L) {
+    return(paste0("\"", top_level_call, "\" "))
+  }
   names <- chartr("\"", "'", printable(frames[keep]))
-  sources <- sources[keep]
-  file <- match(sub(":\\d+$", "", sources), files)
-  place <- ifelse(is.na(file), "", paste0(file, "#", sub(".*:", "", sources), " "))
-  if (length(keep) == 0L) names <- top_level_call
-  paste0(rev(paste0("\"", names, "\" ", place)), collapse = "")
+  file <- match(sub(":\\d+$", "", sources[keep]), files)
+  line <- paste0(file, "#", sub(".*:", "", sources[keep]), " ")
+  line[is.na(file)] <- ""
+  paste0(rev(paste0(line, "\"", names, "\" ")), collapse = "")
 }

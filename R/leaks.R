@@ -69,7 +69,8 @@ log_leaks <- function(x, rollup = TRUE, min_leak = 1e6, min_reservation = 250e6,
   log <- as_log(x, ..., needs = c("phases", "samples", "stacks"))
   calls <- memory_calls(log$phases, roll)
   rows <- split(seq_len(nrow(calls)), factor(calls$run, log$runs$run))
-  found <- lapply(which(lengths(rows) > 0L), function(index) {
+  suspect <- may_have_finding(calls, log$runs, min_leak, min_reservation)
+  found <- lapply(which(suspect), function(index) {
     run <- take_rows(log$runs, index)
     own <- take_rows(calls, rows[[index]])
     reserved <- find_reservations(own, min_reservation)
@@ -84,6 +85,22 @@ log_leaks <- function(x, rollup = TRUE, min_leak = 1e6, min_reservation = 250e6,
     with_growing_calls(leaks, log, roll),
     class = c("autometric_leaks", "data.frame"), unrepeated = trends$runs
   )
+}
+
+# Screens all runs at once, since searching one takes milliseconds.
+may_have_finding <- function(calls, runs, min_leak, min_reservation) {
+  by_run <- list(id = match(calls$run, runs$run), size = nrow(runs))
+  span <- group_max(calls$resident_after, by_run) -
+    group_min(calls$resident_after, by_run)
+  is_exact <- group_any(!is.na(calls$heap), by_run) |
+    runs$garbage_collected %in% FALSE
+  repeats <- tabulate(by_run$id, by_run$size) >= min_calls
+  group_any(untouched_bytes(calls) >= min_reservation, by_run) |
+    repeats & (is_exact | span >= max(garbage_bytes, min_leak))
+}
+
+untouched_bytes <- function(calls) {
+  (calls$virtual - pmax(calls$resident, 0)) / calls$count
 }
 
 # The finished calls in order, with what the searches need. `phase` and `parent`
@@ -149,7 +166,7 @@ worst_findings <- function(findings) {
 }
 
 find_reservations <- function(calls, min_bytes) {
-  untouched <- (calls$virtual - pmax(calls$resident, 0)) / calls$count
+  untouched <- untouched_bytes(calls)
   rows <- which(untouched >= min_bytes & calls$virtual >= 2 * calls$resident)
   rows <- rows[order(-untouched[rows])]
   rows <- rows[!duplicated(calls$phase[rows])]

@@ -49,7 +49,7 @@ test_that("a profile can be of some phases, with those nested in them", {
 test_that("summaryRprof() reads the export, with lines", {
   log <- stack_log(
     rep(c("main > eval > fit", "main"), c(3L, 1L)),
-    source = rep(c(" >  > job.R:12", NA), c(3L, 1L))
+    source = rep(c("job.R:20 >  > job.R:12", NA), c(3L, 1L))
   )
   file <- export_as(log, "job.Rprof")
   summary <- utils::summaryRprof(file)$by.total
