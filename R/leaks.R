@@ -95,11 +95,11 @@ may_have_finding <- function(calls, runs, min_leak, min_reservation) {
   is_exact <- group_any(!is.na(calls$heap), by_run) |
     runs$garbage_collected %in% FALSE
   repeats <- tabulate(by_run$id, by_run$size) >= min_calls
-  group_any(untouched_bytes(calls) >= min_reservation, by_run) |
+  group_any(reserved_per_call(calls) >= min_reservation, by_run) |
     repeats & (is_exact | span >= max(garbage_bytes, min_leak))
 }
 
-untouched_bytes <- function(calls) {
+reserved_per_call <- function(calls) {
   (calls$virtual - pmax(calls$resident, 0)) / calls$count
 }
 
@@ -166,7 +166,7 @@ worst_findings <- function(findings) {
 }
 
 find_reservations <- function(calls, min_bytes) {
-  untouched <- untouched_bytes(calls)
+  untouched <- reserved_per_call(calls)
   rows <- which(untouched >= min_bytes & calls$virtual >= 2 * calls$resident)
   rows <- rows[order(-untouched[rows])]
   rows <- rows[!duplicated(calls$phase[rows])]
