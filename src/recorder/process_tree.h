@@ -80,11 +80,6 @@ class ProcessTree {
   // Of all watched processes and descendants, in order.
   const std::vector<os::Pid>& pids() const { return pids_; }
 
-  // Until the sampler has the new names.
-  void count(std::int64_t now_ns, Effort effort) { update(now_ns, effort); }
-  const TreeTotals& family(std::size_t index) { return totals(index); }
-  ProcessTree& members() { return *this; }
-
  private:
   struct Root {
     TreeTotals totals;

@@ -53,24 +53,4 @@ void write_start_record(RecordBuilder& record, const LimitMonitor& monitor,
       .keyed_text("gpus", gpus);
 }
 
-// Until the sampler has a LimitMonitor.
-StartRecord make_start_record(const os::Limits& limits,
-                              const Environment& environment) {
-  StartRecord heading;
-  heading.limits = limits;
-  heading.job = read_job(environment);
-  const MemoryLimit limit = binding_limit(limits, heading.job);
-  heading.memory_limit_bytes = limit.bytes;
-  heading.limit_source = limit.source;
-  heading.group_binds = limit.group_binds;
-  return heading;
-}
-
-void write_heading(RecordBuilder& record, const StartRecord& heading,
-                   const Options& options, const Snapshot& now) {
-  const LimitMonitor monitor(options.watched[main_index(options.watched)].pid,
-                             options.root);
-  write_start_record(record, monitor, heading.gpus, options, now);
-}
-
 }  // namespace autometric

@@ -169,7 +169,6 @@ class TreeTotals {
 
   std::size_t descendants() const { return live_.processes; }
   std::int64_t descendants_cpu_ns() const { return cpu_ns_; }
-  std::int64_t members_cpu_ns() const { return cpu_ns_; }  // Old name.
   Metric read_bytes() const { return known(read_bytes_); }
   Metric write_bytes() const { return known(write_bytes_); }
   Metric busy_threads() const {

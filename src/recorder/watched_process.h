@@ -41,10 +41,6 @@ class WatchedProcess {
   // A high-water mark that was cleared before this object could read it.
   void note_peak(Metric bytes) { peak_bytes_ = larger(peak_bytes_, bytes); }
 
-  // Until the sampler has the new names.
-  void look(std::int64_t now_ns, bool in_detail) { read(now_ns, in_detail); }
-  std::int64_t looked_ns() const { return latest_.at_ns; }
-
   os::Process& process() { return process_; }
   os::Pid pid() const { return pid_; }
   bool is_open() const { return is_open_; }
@@ -99,9 +95,6 @@ std::size_t main_index(const std::vector<Watched>& watched);
 
 // In the order given, keeping as many descriptors as the job can spare.
 std::vector<WatchedProcess> open_watched(const Options& options);
-inline std::vector<WatchedProcess> open_subjects(const Options& options) {
-  return open_watched(options);
-}
 
 }  // namespace autometric
 

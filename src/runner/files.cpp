@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "os/output.h"
 #include "runner/text.h"
 
 namespace autometric::runner {
@@ -32,12 +33,8 @@ std::string placeholder(const std::string& key, const Placeholders& values) {
 }
 
 // /dev/stdout can lead to a regular file, but nothing belongs beside it.
-bool is_stream(const std::string& path) {
-  for (const char* start : {"/dev/stdout", "/dev/stderr", "/dev/fd/",
-                            "/dev/null", "/proc/self/fd/"}) {
-    if (path.rfind(start, 0) == 0) return true;
-  }
-  return path_kind(path) == PathKind::other;
+bool is_special(const std::string& path) {
+  return os::is_stream(path) || path_kind(path) == PathKind::other;
 }
 
 // Says why a folder could not be made, or nothing.
@@ -126,7 +123,7 @@ std::string fill_prefix(std::string prefix, const Placeholders& values) {
 Files create_files(const Settings& settings, const Placeholders& values,
                    Words& warnings) {
   Files files;
-  if (!settings.log.empty() && is_stream(settings.log)) {
+  if (!settings.log.empty() && is_special(settings.log)) {
     if (settings.capture.any()) {
       throw UsageError("--capture needs a log that is a file");
     }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "format/format.h"
+#include "os/log_forwarder.h"
 #include "os/runner/events.h"
 #include "os/runner/host.h"
 #include "os/self.h"
@@ -82,6 +83,9 @@ int run_script(const Words& arguments) {
 #endif
 
 int run(int count, char** values) {
+  if (count == 3 && std::string_view(values[1]) == os::forwarder_flag) {
+    return os::forward_log(values[2]);
+  }
 #ifdef AUTOMETRIC_UNSUPPORTED
   const Words arguments(values + 1, values + count);
 #else

@@ -2,6 +2,7 @@
 
 #ifndef AUTOMETRIC_UNSUPPORTED
 
+#include "os/log_forwarder.h"
 #include "os/resource_limits.h"
 #include "os/self.h"
 #include "recorder/log_writer.h"
@@ -76,6 +77,8 @@ void RunOutputs::describe_environment() {
 bool RunOutputs::start(std::vector<Watched> watched, bool launched) {
   Options options = settings_.options;
   options.path = files_.paths.log;
+  options.run = run_;
+  options.forwarder = own_executable();
   options.parent = parent_;
   options.watched = std::move(watched);
   options.launched = launched;
@@ -87,6 +90,7 @@ bool RunOutputs::start(std::vector<Watched> watched, bool launched) {
   report_.run = run_;
   if (!files_.paths.info.empty()) {
     replace_content(files_.paths.info, info_json(report_));
+    may_stall_ = os::is_remote_file(files_.paths.info);
   }
   try {
     if (!files_.failure.empty()) throw std::runtime_error(files_.failure);
@@ -108,7 +112,8 @@ void RunOutputs::stop_clock() {
   report_.wall_ns = os::steady_ns() - started_ns_;
 }
 
-void RunOutputs::finish(const Ending& ending) {
+void RunOutputs::finish(Ending ending) {
+  ending.is_last_act = true;
   const std::int64_t stopping_ns = os::steady_ns();
   recorder_.stop(ending);
   const Status status = recorder_.status();
@@ -131,10 +136,14 @@ void RunOutputs::write_info(std::int64_t patience_ns) {
   const std::string& path = files_.paths.info;
   if (path.empty()) return;
   const std::string text = info_json(report_);
-  const int error =
-      may_stall_ ? replace_content_by(path, text, os::steady_ns() + patience_ns)
-                 : replace_content(path, text);
+  const std::int64_t deadline_ns = os::steady_ns() + patience_ns;
+  const int error = may_stall_ ? replace_content_by(path, text, deadline_ns)
+                               : replace_content(path, text);
   if (error == 0) return;
+  if (may_stall_ && os::steady_ns() >= deadline_ns) {
+    return warn("the file server is not answering, so " + in_quotes(path) +
+                " is not complete yet");
+  }
   warn("cannot write " + in_quotes(path) + ": " + describe_error(error));
 }
 

@@ -34,7 +34,7 @@ class RunOutputs {
   void stop_clock();
 
   // Ends the log and completes the info file.
-  void finish(const Ending& ending);
+  void finish(Ending ending);
 
   void warn(const std::string& warning);
   void print_summary() const;

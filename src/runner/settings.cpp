@@ -13,9 +13,6 @@
 namespace autometric::runner {
 namespace {
 
-constexpr double shortest_seconds = 0.001;
-constexpr double longest_seconds = 1e9;
-
 // The text given for an option, and the flag or variable that it came from.
 struct Value {
   std::string source;

@@ -187,3 +187,20 @@ test_that("--user records the node until interrupted", {
   expect_true(log$runs$ended)
   expect_gte(max(log$system$user_processes, na.rm = TRUE), 2)
 })
+
+test_that("a file server that stalls holds up neither command nor runner", {
+  server <- local_file_server()
+  local_shell()
+  stall <- 'echo -1 > "$0"; sleep 0.1; ls > /dev/null; exit 3'
+  result <- run_cli(
+    "run", "-l", file.path(server$mount, "job.log"), "-s", "0.01", "--wait",
+    "sh", "-c", stall, server$delay
+  )
+  expect_identical(result$status, 3L)
+  expect_match(result$stderr, "not complete yet")
+  writeLines("0", server$delay)
+  withr::local_dir(server$folder)
+  wait_for(any(grepl("|end|", lines_of("job.log"), fixed = TRUE)))
+  wait_for(any(grepl('"exit_code": 3', lines_of("job.info.json"))))
+  expect_identical(log_load("job.log")$runs$exit_code, 3L)
+})
