@@ -7,8 +7,9 @@ growth_while_climbing <- 2
 most_projected_growth <- 4
 
 # A row for each run or task that the diagnosis says ran out of memory, and has
-# not succeeded since. The work needs at least `bound`, and the next attempt should get `retry`. `reason` names
-# the evidence that decided it, and `amount` is that evidence's size.
+# not succeeded since. The work needs at least `bound`, and the next attempt
+# should get `retry`. `reason` names the evidence that decided it, and `amount`
+# is that evidence's size.
 memory_shortages <- function(faults, runs, samples, margin) {
   faults <- take_rows(
     faults, which(faults$verdict == "out of memory" & !faults$succeeded_later)
@@ -31,7 +32,8 @@ memory_shortages <- function(faults, runs, samples, margin) {
   killed <- faults$subject == "run" & physical & is.na(refused)
   filling <- replace(last$filling, !killed | !is.na(faults$error), NA)
   # No vector is that large. Runtimes reserve such ranges and never fill them.
-  filling[which(filling > pmax(4 * runs$node_memory, 64 * limit, na.rm = TRUE))] <- NA
+  plausible <- pmax(4 * runs$node_memory, 64 * limit, na.rm = TRUE)
+  filling[which(filling > plausible)] <- NA
 
   held <- coalesce(runs$memory, 0)
   needs <- list(
@@ -52,13 +54,14 @@ memory_shortages <- function(faults, runs, samples, margin) {
     limit = limit, reported = faults$reported_use, filling = filling,
     refused = refused, pace = pace
   )
+  decisive <- match(reason, colnames(amounts))
   on_gpu <- resource == "GPU memory"
   new_frame(list(
     run = faults$run, row = row, phase = faults$phase,
     resource = resource, limit = limit, held = runs$memory,
     bound = replace(bound, on_gpu, NA), retry = replace(retry, on_gpu, NA),
     reason = reason,
-    amount = amounts[cbind(seq_along(reason), match(reason, colnames(amounts)))],
+    amount = amounts[cbind(seq_along(reason), decisive)],
     address_space = pmax(
       (runs$virtual + coalesce(refused, 0)) * (1 + margin),
       runs$virtual_limit * growth_after_kill,

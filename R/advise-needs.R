@@ -38,6 +38,7 @@ run_needs <- function(log, diagnosis, samples, loads) {
   runs$unfinished <- runs$died | diagnosis$verdict == "running"
   runs$timed_out <- diagnosis$verdict == "time limit"
   runs$replaced <- diagnosis$succeeded_later %in% TRUE
+  runs$is_worker <- is_crew(diagnosis) | !is.na(runs$engine)
   runs$kind <- command_kinds(runs)
   runs$seconds_left <- seconds_left(runs)
   runs
@@ -55,7 +56,8 @@ memory_with_swap <- function(samples) {
 # kind that finished, or else until its time limit.
 seconds_left <- function(runs) {
   kinds <- new_groups(list(runs$kind))
-  usual <- group_max(replace(runs$seconds, runs$unfinished, NA), kinds)[kinds$id]
+  usual <- group_max(replace(runs$seconds, runs$unfinished, NA), kinds)
+  usual <- usual[kinds$id]
   usual[which(usual <= runs$seconds)] <- NA
   pmax(coalesce(usual, runs$time_limit) - runs$seconds, 0)
 }
@@ -195,7 +197,8 @@ job_kinds <- function(runs, groups, first) {
   kinds <- runs$kind[first]
   outer <- which(!runs$covered)
   outer <- outer[new_groups(list(groups$id[outer], runs$kind[outer]))$first]
-  outer <- outer[groups$id[outer] %in% groups$id[outer][duplicated(groups$id[outer])]]
+  job <- groups$id[outer]
+  outer <- outer[job %in% job[duplicated(job)]]
   names <- vapply(split(runs$kind[outer], groups$id[outer]), function(kinds) {
     paste(utils::head(sort(kinds, method = "radix"), 3L), collapse = " + ")
   }, "")

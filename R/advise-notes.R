@@ -1,5 +1,5 @@
-# The advice in words. Printed advice counts in MiB, as schedulers do. A sentence
-# that stands beside a diagnosis counts in MB, as that does.
+# The advice in words. Printed advice counts in MiB, as schedulers do. A
+# sentence that stands beside a diagnosis counts in MB, as that does.
 
 # Schedulers count in powers of two, so a request of 4G reads as 4 GiB.
 format_binary <- function(x) {
@@ -25,8 +25,12 @@ advice_sentence <- function(advice) {
     replace(text, is.na(value) | !is_known, NA)
   }
   parts <- cbind(
-    known(paste(format_request_bytes(advice$memory), "of memory"), advice$memory),
-    known(format_plural(advice$cores, "core"), advice$cores, advice$cores_known),
+    known(
+      paste(format_request_bytes(advice$memory), "of memory"), advice$memory
+    ),
+    known(
+      format_plural(advice$cores, "core"), advice$cores, advice$cores_known
+    ),
     known(format_minutes(advice$seconds), advice$seconds, advice$seconds_known)
   )
   vapply(seq_len(nrow(advice)), function(i) {
@@ -64,7 +68,9 @@ death_advice <- function(log, diagnosis, faults = diagnosis,
     c("out of memory", "finished", "ended idle", "running")
   request <- ifelse(
     is.na(job$memory_advised), "Request more memory.",
-    paste("Request at least", format_request_bytes(job$memory_advised), "of memory.")
+    paste(
+      "Request at least", format_request_bytes(job$memory_advised), "of memory."
+    )
   )
   request[short$resource %in% "GPU memory"] <- ""
   remedy <- limit_remedy(short, job$memory_advised, format_request_bytes)
@@ -106,8 +112,8 @@ limit_remedy <- function(shortages, memory, format) {
       "(mem.maxVSize(), mem.maxNSize()), or raise them, as in R_MAX_VSIZE=%sM."
     )),
     `Java heap` = with_heap(paste(
-      "Java's heap was full: raise it with -Xmx%sm, which for rJava goes in the",
-      "option java.parameters before Java starts."
+      "Java's heap was full: raise it with -Xmx%sm, which for rJava goes in",
+      "the option java.parameters before Java starts."
     )),
     `GPU memory` = paste(
       "The GPU's memory was full, and more RAM will not help: use smaller",
@@ -134,11 +140,11 @@ explain_advice <- function(evidence, sized, columns, by) {
   }
   current <- !work$replaced
   timed_out <- work$timed_out & current
+  longest <- largest(work$time_limit[timed_out], work$seconds[timed_out])
   c(
     shortage_notes(evidence$shortages, sized, noun),
     count(timed_out, paste0(
-      "ran out of time, at up to ",
-      format_seconds(largest(work$time_limit[timed_out], work$seconds[timed_out])), "."
+      "ran out of time, at up to ", format_seconds(longest), "."
     )),
     if (anyNA(work$time_limit[timed_out])) {
       "The log lacks the limit that was reached: ask for more than you did."
@@ -212,11 +218,13 @@ shortage_notes <- function(shortages, sized, noun) {
 
 unknown_note <- function(columns) {
   unknown <- c(
-    if (!all(columns$cores_known)) "cores", if (!all(columns$seconds_known)) "time"
+    if (!all(columns$cores_known)) "cores",
+    if (!all(columns$seconds_known)) "time"
   )
   if (length(unknown) > 0L) {
     paste0(
-      "Work that ends early does not show the ", paste(unknown, collapse = " or "),
+      "Work that ends early does not show the ",
+      paste(unknown, collapse = " or "),
       " that it needs: keep what you had requested."
     )
   }
@@ -288,7 +296,7 @@ memory_kind_notes <- function(runs, shortages) {
   c(
     if (!"address space" %in% shortages$resource) {
       note(
-        "Address space was limited (ulimit -v) and reached %s. Keep that limit above this.",
+        "Address space reached %s under `ulimit -v`: keep that limit above it.",
         largest(runs$virtual[!is.na(runs$virtual_limit)])
       )
     },

@@ -2,7 +2,8 @@
 #' @param y What to draw: `"memory"` or `"seconds"`. Each kind gets a panel with
 #'   its tasks, the fit and the request, against the size if there is one.
 #' @export
-plot.autometric_advice <- function(x, y = c("memory", "seconds"), ..., n = 12L) {
+plot.autometric_advice <- function(x, y = c("memory", "seconds"), ...,
+                                   n = 12L) {
   y <- check_choice(y, c("memory", "seconds"))
   check_number(n, min = 1)
   kinds <- utils::head(basis_rows(x), n)
@@ -30,7 +31,8 @@ advice_panel <- function(basis, kind, y, request) {
   x <- if (sized) work$size else rank(used, ties.method = "first")
   panel <- list(
     title = if (basis$by == "job") "" else phase_label(basis$kinds[kind]),
-    x = x[!is.na(x)], used = used[!is.na(x)], finished = work$finished[!is.na(x)],
+    x = x[!is.na(x)], used = used[!is.na(x)],
+    finished = work$finished[!is.na(x)],
     sized = sized
   )
   if (sized) {
@@ -52,7 +54,8 @@ draw_advice <- function(canvas, panels, y, total, basis) {
   across <- max(1, min(
     floor(canvas$width / (13 * line)), ceiling(sqrt(length(panels)))
   ))
-  panels <- utils::head(panels, across * max(1, (canvas$height / line - 4) %/% 8))
+  down <- max(1, (canvas$height / line - 4) %/% 8)
+  panels <- utils::head(panels, across * down)
   title <- paste(if (y == "memory") "Memory" else "Time", "of each", noun)
   top <- draw_heading(canvas, title, c(
     format_plural(sum(lengths(lapply(panels, `[[`, "x"))), noun),
@@ -61,7 +64,7 @@ draw_advice <- function(canvas, panels, y, total, basis) {
     }
   ))
   if (length(panels) == 0L) {
-    return(draw_notice(c(0, canvas$width), top, "There is nothing to advise on."))
+    return(draw_notice(c(0, canvas$width), top, "Nothing to advise on."))
   }
   shown <- c(
     TRUE, !all(unlist(lapply(panels, `[[`, "finished"))),
@@ -111,7 +114,7 @@ draw_advice_panel <- function(canvas, panel, y, across, up, x_title) {
   x_scale <- value_scale(panel$range, "number", diff(across) / (5 * line))
   whole <- panel$sized | x_scale$at == round(x_scale$at)
   x_scale$at <- x_scale$at[whole]
-  x_scale$labels <- if (panel$sized) x_scale$labels else format_count(x_scale$at)
+  if (!panel$sized) x_scale$labels <- format_count(x_scale$at)
   draw_axis(canvas, x_scale, across, up[1L], x_title)
 
   if (!is.null(panel$fit)) {

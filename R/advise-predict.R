@@ -32,7 +32,9 @@ predict.autometric_advice <- function(object, newdata = NULL, ...) {
     i <- c(members[[kind]], unknown)
     if (length(i) == 0L) next
     models <- basis$models[[kinds[kind]]]
-    at <- function(model, whole) coalesce(request_at(model, size[i]), whole[kind])
+    at <- function(model, whole) {
+      coalesce(request_at(model, size[i]), whole[kind])
+    }
     memory[i] <- pmax(memory[i], at(models$memory, object$memory), na.rm = TRUE)
     cores[i] <- pmax(cores[i], object$cores[kind], na.rm = TRUE)
     time <- at(models$time, object$seconds)

@@ -28,7 +28,9 @@ print.autometric_advice <- function(x, scheduler = NULL, ..., n = 20L) {
       unlist(recursive = FALSE, lapply(shown, function(i) {
         c(job_blocks(x[i, ]), request_blocks(x[i, ], scheduler))
       })),
-      if (nrow(x) > n) paste("... and", format_plural(nrow(x) - n, "more command")),
+      if (nrow(x) > n) {
+        paste("... and", format_plural(nrow(x) - n, "more command"))
+      },
       list(notes)
     ),
     phase = c(

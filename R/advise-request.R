@@ -46,12 +46,15 @@ size_work <- function(work, kinds, loads, load_groups, margin, same_work) {
   rows <- split(seq_along(kinds$id), kinds$id)
   models <- lapply(unname(rows), function(i) {
     fit_memory <- function(used) {
-      fit_need(size[i], used[i], work$finished[i], bound[i], retry[i], allow$memory)
+      fit_need(
+        size[i], used[i], work$finished[i], bound[i], retry[i], allow$memory
+      )
     }
     memory <- fit_memory(work$memory)
     # A task can reuse the garbage of the one before, and so seem to add little.
     # The size then predicts the two together better than what it added.
-    if (!is.na(memory$to) && !identical(work$memory[i], work$worker_memory[i])) {
+    inherits <- !identical(work$memory[i], work$worker_memory[i])
+    if (inherits && !is.na(memory$to)) {
       both <- fit_memory(work$worker_memory)
       slack <- 0.01 * mean(work$memory[i])
       closer <- both$power > 0 && isTRUE(both$error < memory$error + slack)
@@ -81,9 +84,11 @@ cover_unreached_steps <- function(columns, work, kinds, models) {
   shares_run <- work$row %in% work$row[duplicated(work$row)]
   steps <- which(group_any(work$is_step & shares_run, kinds) & !is.na(size))
   at_size <- function(resource) {
-    vapply(models[steps], function(model) request_at(model[[resource]], size), 0)
+    vapply(lapply(models[steps], `[[`, resource), request_at, 0, size)
   }
-  raise_to <- function(x, least) replace(x, steps, pmax(x[steps], least, na.rm = TRUE))
+  raise_to <- function(x, least) {
+    replace(x, steps, pmax(x[steps], least, na.rm = TRUE))
+  }
   memory <- round_memory(at_size("memory"))
   columns$memory <- raise_to(columns$memory, memory)
   columns$worker_memory <- raise_to(columns$worker_memory, memory)
@@ -172,7 +177,9 @@ kind_requests <- function(work, kinds, models, runs) {
     memory_wasted = wasted(
       replace(work$memory, work$starved, Inf), work$memory_requested
     ),
-    cores_wasted = wasted(work$cpu_seconds, work$cores_requested * work$seconds),
+    cores_wasted = wasted(
+      work$cpu_seconds, work$cores_requested * work$seconds
+    ),
     seconds_wasted = wasted(work$seconds, work$time_limit),
     tasks = total(work$count),
     fit = vapply(memory_models, model_name, ""),

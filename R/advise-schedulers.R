@@ -18,10 +18,11 @@ format_gibibytes <- function(mebibytes) {
   sub("[.]?0+$", "", sprintf("%.2f", round_up(mebibytes / 1024, 0.01)))
 }
 
-# Each scheduler has the `prefix` of its directives and the `options` that follow
-# it, the arguments of its `crew` options, and a command to `submit` the `array`
-# ranges that it accepts. M, mb and MB are 2^20 bytes to all four. crew.cluster
-# pastes its numbers into the script, where PBS and LSF take only whole ones.
+# Each scheduler has the `prefix` of its directives and the `options` that
+# follow it, the arguments of its `crew` options, and a command to `submit` the
+# `array` ranges that it accepts. M, mb and MB are 2^20 bytes to all four.
+# crew.cluster pastes its numbers into the script, where PBS and LSF take only
+# whole ones.
 schedulers <- list(
   slurm = list(
     prefix = "#SBATCH", submit = "sbatch %s job.sh",
@@ -145,9 +146,9 @@ spell_request <- function(scheduler, part, request) {
 
 # The schedulers to write for: those asked for, or the one that ran the jobs.
 advice_schedulers <- function(advice, scheduler = NULL) {
-  ran <- advice[["scheduler"]]
+  ran <- c(stats::na.omit(advice[["scheduler"]]), "slurm")
   check_choice(
-    scheduler %||% attr(advice, "print_for") %||% c(ran[!is.na(ran)], "slurm")[1L],
+    scheduler %||% attr(advice, "print_for") %||% ran[1L],
     names(schedulers),
     several = TRUE
   )

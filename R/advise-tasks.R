@@ -1,7 +1,8 @@
 # What each task would need on a fresh worker, and the size of its input.
 
 # A row for each task: an outermost call of a run, or a nested call that `roll`
-# takes for one of many, such as `main/fit[3]`. Rows are in order of run and time.
+# takes for one of many, such as `main/fit[3]`. Rows are in order of run and
+# time.
 find_tasks <- function(log, runs, roll) {
   keep <- log$phases$depth > 0L & !is_inherited(log) & !is_baseline(log)
   phases <- take_rows(log$phases, which(keep))
@@ -71,7 +72,9 @@ task_of_event <- function(tasks, runs, phases, events) {
   rows <- which(phases$run %in% events$run)
   rows <- rows[order(phases$completed[rows], -as.double(phases$start[rows]))]
   row <- rows[match_calls(events[c("run", "phase")], take_rows(phases, rows))]
-  calls <- list(run = events$run, time = phases$start[row], phase = events$phase)
+  calls <- list(
+    run = events$run, time = phases$start[row], phase = events$phase
+  )
   replace(enclosing_task(tasks, runs, calls), is.na(row), NA)
 }
 
@@ -96,12 +99,13 @@ task_needs <- function(tasks, log, runs, samples, loads, shortages, diagnosis) {
   # with may all be its own. A killed task may have done the same.
   cleared <- tasks$resident_after < 0.9 * tasks$resident_before
   fresh <- pmax(
-    level - tasks$carried * !starved, replace(tasks$resident_after, !cleared, NA),
+    level - tasks$carried * !starved,
+    replace(tasks$resident_after, !cleared, NA),
     na.rm = TRUE
   )
   cpu <- coalesce(tasks$tree_cpu_seconds, tasks$cpu_seconds)
   # An open call's CPU time and wall time are read at different moments.
-  cpu[which(tasks$open & seq_along(cpu) %in% sampled$id[duplicated(sampled$id)])] <- NA
+  cpu[which(tasks$open & tabulate(sampled$id, sampled$size) > 1L)] <- NA
   within <- sampled$id[loads$row] == sampled$id[loads$before]
   load_groups <- by_task(replace(sampled$id[loads$row], !within %in% TRUE, NA))
   needs <- new_frame(list(
@@ -116,10 +120,12 @@ task_needs <- function(tasks, log, runs, samples, loads, shortages, diagnosis) {
     finished = finished, died = died | starved,
     ended_early = !finished, starved = starved,
     timed_out = died & run$timed_out,
-    replaced = !finished & (run$replaced | succeeded_again(tasks, finished, run)),
+    replaced = !finished &
+      (run$replaced | succeeded_again(tasks, finished, run)),
     bound = group_max(shortages$bound, short),
     retry = group_max(shortages$retry, short),
-    memory_requested = run$memory_requested, memory_asked = run$memory_requested,
+    memory_requested = run$memory_requested,
+    memory_asked = run$memory_requested,
     cores_requested = run$cores_requested, time_limit = run$time_limit,
     size = tasks$size, is_step = tasks$is_step
   ))

@@ -27,11 +27,13 @@ worker_sizes <- function(memory, weight, most) {
   id
 }
 
-# The request for each index of each array, over all attempts at it.
+# The request for each index of each array, over all attempts at it. An engine
+# submits its workers as arrays too, but users do not.
 array_tasks <- function(jobs, runs) {
   index <- suppressWarnings(as.integer(runs$array_task[jobs$row]))
-  jobs <- take_rows(jobs, !is.na(index) & !is.na(jobs$memory_advised))
-  index <- as.integer(runs$array_task[jobs$row])
+  rows <- !is.na(index + jobs$memory_advised) & !runs$is_worker[jobs$row]
+  jobs <- take_rows(jobs, rows)
+  index <- index[rows]
   tasks <- new_groups(list(jobs$kind, index))
   new_frame(list(
     kind = jobs$kind[tasks$first], index = index[tasks$first],
@@ -64,7 +66,7 @@ advice_arrays <- function(advice, scheduler = NULL) {
         lines <- submit_commands(take_rows(array, array$failed == failed), name)
         if (length(lines) > 0L) c(paste0("# ", title, of, ":"), lines)
       }
-      others <- if (any(array$failed)) "The other tasks" else "The array's tasks"
+      others <- if (any(array$failed)) "The other tasks" else "The tasks"
       c(part(TRUE, "Resubmit the tasks that failed"), part(FALSE, others))
     })
   })
@@ -78,18 +80,20 @@ submit_commands <- function(tasks, scheduler) {
     breaks <- diff(index) != 1L
     ranges <- spelling$array(index[c(TRUE, breaks)], index[c(breaks, TRUE)])
     request <- widest_request(take_rows(tasks, rows))
-    options <- paste(spell_request(scheduler, "options", request), collapse = " ")
+    options <- paste(
+      spell_request(scheduler, "options", request), collapse = " "
+    )
     sprintf(spelling$submit, paste(ranges, options))
   })
   unlist(lines, use.names = FALSE)
 }
 
-# R code for _targets.R: up to three controllers for the kinds of `advice`, and a
-# spare one that is twice the largest, each the backup of the one below.
+# R code for _targets.R: up to three controllers for the kinds of `advice`, and
+# a spare one that is twice the largest, each the backup of the one below.
 advice_controllers <- function(advice, scheduler = NULL) {
   basis <- attr(advice, "basis")
   usable <- !is.na(advice$worker_memory)
-  if (!identical(basis$by, "phase") || !any(usable & basis$is_r[basis_rows(advice)])) {
+  if (basis$by != "phase" || !any(usable & basis$is_r[basis_rows(advice)])) {
     return(character())
   }
   kinds <- take_rows(advice, usable)
@@ -110,11 +114,15 @@ advice_controllers <- function(advice, scheduler = NULL) {
     spare$memory
   )
   requests <- c(requests, list(spare))
-  workers <- c(pmin(group_max(kinds$runs, list(id = size, size = count)), 100), 1)
+  workers <- c(
+    pmin(group_max(kinds$runs, list(id = size, size = count)), 100), 1
+  )
 
   lines <- lapply(advice_schedulers(advice, scheduler), function(scheduler) {
     controllers <- lapply(rev(seq_along(names)), function(i) {
-      controller_call(scheduler, names[i], names[i + 1L], requests[[i]], workers[i])
+      controller_call(
+        scheduler, names[i], names[i + 1L], requests[[i]], workers[i]
+      )
     })
     c(
       unlist(controllers),
@@ -133,11 +141,15 @@ controller_call <- function(scheduler, name, backup, request, workers) {
   options <- crew_options_call(scheduler, request)
   options[1L] <- paste("options_cluster =", options[1L])
   format_call(
-    sprintf("controller_%s <- crew.cluster::crew_controller_%s", name, scheduler),
+    sprintf(
+      "controller_%s <- crew.cluster::crew_controller_%s", name, scheduler
+    ),
     c(
       sprintf("name = \"%s\", workers = %.0f", name, workers),
       if (timed) sprintf("seconds_wall = %.0f", wall),
-      if (!is.na(backup)) sprintf("crashes_max = 1, backup = controller_%s", backup),
+      if (!is.na(backup)) {
+        sprintf("crashes_max = 1, backup = controller_%s", backup)
+      },
       list(options)
     )
   )
@@ -157,7 +169,9 @@ targets_code <- function(names, targets) {
       strwrap(sentence, getOption("width"), prefix = "# "),
       format_call(
         sprintf("on_%s <- targets::tar_resources", used[i]),
-        sprintf("crew = targets::tar_resources_crew(controller = \"%s\")", used[i])
+        sprintf(
+          "crew = targets::tar_resources_crew(controller = \"%s\")", used[i]
+        )
       )
     )
   })

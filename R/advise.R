@@ -20,8 +20,9 @@
 #' `vignette("advice")` gives the rules and the method in full.
 #'
 #' Time is rounded up to whole minutes and memory to 16 MiB, or for a whole job
-#' above 2 GiB to 256 MiB. Grid Engine's memory is printed per slot. LSF's is for
-#' the whole job, so divide it by the cores if your site reserves it per task.
+#' above 2 GiB to 256 MiB. Grid Engine's memory is printed per slot. LSF's is
+#' for the whole job, so divide it by the cores if your site reserves it per
+#' task.
 #'
 #' @inheritParams log_summary
 #' @param x Paths of logs, the result of [log_load()], or a data frame from
@@ -41,8 +42,8 @@
 #'   have none. What the logs cannot give is `NA`.
 #'
 #' * `phase` or `command`, if `by` is that: the kind.
-#' * `memory` (bytes), `cores`, `seconds`: the advice, which suits every input in
-#'   the logs.
+#' * `memory` (bytes), `cores`, `seconds`: the advice, which suits every input
+#'   in the logs.
 #' * `lower_bound`: whether the work may need more, because some did not finish.
 #' * `margin`, `runs`, `scheduler`, `tasks`: what the advice rests on. `margin`
 #'   is that on memory, and `tasks` counts the jobs or tasks.
@@ -91,14 +92,14 @@ log_advise <- function(x, margin = NULL, scheduler = NULL, ...,
     scheduler <- check_choice(scheduler, names(schedulers), several = TRUE)
   }
   by <- check_choice(by, c("job", "phase", "command"))
-  rollup <- as_rollup(rollup)
+  as_rollup(rollup)
   log <- as_thin_log(x, ...)
   advise_from(log, diagnose_runs(log), margin, scheduler, by, rollup, size)
 }
 
 # Thinning keeps peaks and totals, and a fleet's samples need not fit in memory.
 as_thin_log <- function(x, ..., thin = if (is.character(x)) 200L) {
-  as_log(x, ..., thin = thin, needs = setdiff(names(table_columns), "system"))
+  as_log(x, ..., thin = thin, needs = c(evidence_tables, "children", "values"))
 }
 
 # log_advise() for a log that diagnose_runs() has already judged.
@@ -118,7 +119,9 @@ advise_from <- function(log, diagnosis, margin = NULL, scheduler = NULL,
   columns <- kind_requests(sized$work, sized$kinds, sized$models, runs)
   columns$runs <- sized$runs
   if (by == "phase") {
-    columns <- cover_unreached_steps(columns, sized$work, sized$kinds, sized$models)
+    columns <- cover_unreached_steps(
+      columns, sized$work, sized$kinds, sized$models
+    )
   }
   labels <- if (by == "job") "job" else sized$work$kind[sized$kinds$first]
   if (by != "job") {
@@ -223,9 +226,9 @@ round_requests <- function(sized, runs, margin, coarse) {
 # Where each row of `advice` has its kind in the attribute `basis`.
 basis_rows <- function(advice) {
   basis <- attr(advice, "basis")
-  if (is.null(basis) || !all(c("memory", "cores", "seconds") %in% names(advice))) {
+  needed <- c("memory", "cores", "seconds", setdiff(basis$by, "job"))
+  if (is.null(basis) || !all(needed %in% names(advice))) {
     raise_argument("x", "the result of log_advise(), with its columns", advice)
   }
-  labels <- if (basis$by == "job") rep("job", nrow(advice)) else advice[[basis$by]]
-  match(labels, basis$kinds)
+  match(advice[[basis$by]] %||% rep("job", nrow(advice)), basis$kinds)
 }

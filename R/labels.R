@@ -65,7 +65,7 @@ without_prefixes <- function(labels) {
   gsub("(^|/)(prepare|conclude): (?=.)", "\\1", labels, perl = TRUE)
 }
 
-# 0 for a target's own phase or any other, 1 for "prepare: ", 2 for "conclude: ".
+# 1 for targets' "prepare: ", 2 for its "conclude: ", and 0 for any other label.
 targets_stage <- function(labels) {
   distinct <- unique(labels)
   stage <- grepl("(^|/)prepare: [^/]+$", distinct) +
@@ -81,8 +81,8 @@ without_branches <- function(labels) {
 }
 
 # A hash has 16 hex digits, or 8 in older versions of targets. One without a
-# letter can look like a date, an id, or a time in microseconds. It then counts as
-# a hash only if at least half of the suffixes of that name look like hashes.
+# letter can look like a date, an id, or a time in microseconds. It then counts
+# as a hash only if at least half of the suffixes of that name look like hashes.
 without_hashes <- function(labels) {
   suffix <- "(?<=.)_([0-9a-f]{16}|[0-9a-f]{8})$"
   levels <- strsplit(labels, "/", fixed = TRUE)

@@ -47,8 +47,8 @@ summarise_phases <- function(phases, by = "phase", roll = identity,
   new_summary(columns, order(-own$seconds, -own$resident_growth))
 }
 
-# With `gc = TRUE`, the collections around a task are in no call's time. They are
-# time outside any phase, and so go to a call of that in each run.
+# With `gc = TRUE`, the collections around a task are in no call's time. They
+# are time outside any phase, and so go to a call of that in each run.
 collection_seconds <- function(phases) {
   extra <- double(nrow(phases))
   collected <- phases$run %in% phases$run[!is.na(phases$heap_before)]
@@ -157,6 +157,7 @@ descendant_cpu <- function(samples) {
   step <- pmax(total - replace(lag(total), starts, 0), 0)
   before <- coalesce(replace(lag(step), starts, 0), 0)
   after <- coalesce(replace(lead(step), which(lead(starts)), 0), 0)
-  back <- step * replace(coalesce(ratio(before, before + after), 0.5), starts, 0)
+  share <- coalesce(ratio(before, before + after), 0.5)
+  back <- step * replace(share, starts, 0)
   step - back + coalesce(lead(back), 0)
 }

@@ -14,7 +14,7 @@ print.autometric_summary <- function(x, n = 20L, ...) {
   shown <- take_rows(x, seq_len(min(n, nrow(x))))
   cells <- lapply(layout$cells, function(cell) {
     text <- cell$format(shown[[cell$from]])
-    if (cell$is_peak) mark_bound(text, shown[["peak_exact"]] %in% FALSE) else text
+    mark_bound(text, cell$is_peak & shown[["peak_exact"]] %in% FALSE)
   })
   known <- vapply(layout$cells, function(cell) !all(is.na(x[[cell$from]])), NA)
   left <- vapply(layout$cells, function(cell) is.character(x[[cell$from]]), NA)
@@ -74,7 +74,9 @@ phase_layout <- function(x) {
       if (any(x[["self_seconds"]] < x[["seconds"]], na.rm = TRUE)) {
         "Time includes nested phases; share does not."
       },
-      if (art_event %in% x[["phase"]]) paste(art_event, "includes its modules."),
+      if (art_event %in% x[["phase"]]) {
+        paste(art_event, "includes its modules.")
+      },
       if (FALSE %in% x[["peak_exact"]]) {
         ">= marks a peak that was polled: a brief spike can be higher."
       },

@@ -32,7 +32,9 @@ process_readings <- function(log) {
   processes <- new_groups(readings[c("run", "pid")])
   # A shell's fork has the shell's name until it starts its program.
   last <- group_last(seq_len(nrow(readings)), processes)
-  readings$program <- coalesce(readings$program[last][processes$id], "(unknown)")
+  readings$program <- coalesce(
+    readings$program[last][processes$id], "(unknown)"
+  )
   readings$process <- processes$id
   readings
 }
@@ -69,7 +71,9 @@ summarise_programs <- function(log, by) {
   each <- list(id = readings$process, size = max(0L, readings$process))
   processes <- take_rows(readings[c("run", "program")], !duplicated(each$id))
   cpu <- group_max(readings$cpu_seconds, each)
-  own_peak <- group_max(pmax(readings$peak, readings$resident, na.rm = TRUE), each)
+  own_peak <- group_max(
+    pmax(readings$peak, readings$resident, na.rm = TRUE), each
+  )
 
   series <- program_series(log, readings)
   together <- pmin(

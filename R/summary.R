@@ -4,8 +4,8 @@
 #' first, or describes the numbers recorded with [log_value()].
 #'
 #' @section By phase:
-#' * `phase`: the label. `__DEFAULT__`, which prints as "(no phase)", is the time
-#'   outside any phase, with the collections that `gc = TRUE` adds there.
+#' * `phase`: the label. `__DEFAULT__`, which prints as "(no phase)", is the
+#'   time outside any phase, with the collections that `gc = TRUE` adds there.
 #' * `count`: calls of the phase. With `rollup`, targets' `prepare: ` and
 #'   `conclude: ` add to a target's totals but are not calls.
 #' * `seconds`, `cpu_seconds`: total wall and CPU time, with nested phases.
@@ -23,8 +23,8 @@
 #'   still.
 #' * `estimated`: whether the figures come from samples, as in the logs of
 #'   autometric 0.1.2, which miss every call that fell between two.
-#' * `peak_added`: the most that one call raised the process tree's memory. Unlike
-#'   `peak`, it leaves out what was there before.
+#' * `peak_added`: the most that one call raised the process tree's memory.
+#'   Unlike `peak`, it leaves out what was there before.
 #' * `peak_exact`: whether `peak` is the kernel's mark. If not, it and
 #'   `peak_added` are lower bounds, and print with `>=`.
 #'
@@ -59,9 +59,9 @@
 #'
 #' @param x Paths of logs, the result of [log_load()], or a data frame from
 #'   [log_read()]. Without it, the phases of the active run so far.
-#' @param by What a row stands for: `"phase"`, `"run"`, `"value"` or `"program"`,
-#'   or several, as in `c("run", "phase")` to compare runs. `"step"` splits the
-#'   phases of an art job by callback.
+#' @param by What a row stands for: `"phase"`, `"run"`, `"value"` or
+#'   `"program"`, or several, as in `c("run", "phase")` to compare runs.
+#'   `"step"` splits the phases of an art job by callback.
 #' @param rollup How to merge labels. `TRUE` drops the branch suffix and the
 #'   `prepare: ` and `conclude: ` prefixes of targets, and the element that
 #'   [log_auto()] adds, as in `fit[3]`. A Perl-style regular

@@ -14,11 +14,15 @@ climbing_log <- function(resident, virtual = resident + 50, step = 1, ...,
 }
 
 # The advice for a death with these columns in its diagnosis.
-with_evidence <- function(..., log = killed_log("oom", memory_limit = 2048 * mib)) {
+with_evidence <- function(...,
+                          log = killed_log("oom", memory_limit = 2048 * mib)) {
   diagnosis <- diagnose_runs(log)
   diagnosis[names(list(...))] <- list(...)
   advice <- advise_from(log, diagnosis)
-  list(advice = advice, memory = advice$memory / mib, text = death_advice(log, diagnosis))
+  list(
+    advice = advice, memory = advice$memory / mib,
+    text = death_advice(log, diagnosis)
+  )
 }
 
 test_that("an allocation that was being filled counts whole", {

@@ -32,7 +32,7 @@ test_that("a line or a curve is used only where it predicts better", {
   }
 })
 
-test_that("short and skewed histories kill far fewer tasks than their maximum", {
+test_that("ten tasks of history suffice for all but a few new ones", {
   withr::local_seed(1)
   truths <- list(
     function(x) 1000 * exp(stats::rnorm(length(x), sd = 0.3)),
@@ -89,7 +89,8 @@ test_that("predict() keeps rows in order, and warns outside what it has seen", {
   )
   advice <- log_advise(log, by = "phase", size = "n", margin = 0)
   newdata <- data.frame(
-    phase = factor(c("plot", "fit_fedcba9876543210", "fit", NA)), n = c(2, 6, NA, 2)
+    phase = factor(c("plot", "fit_fedcba9876543210", "fit", NA)),
+    n = c(2, 6, NA, 2)
   )
   expect_no_warning(new <- predict(advice, newdata))
   expect_identical(new[1:2], newdata)
@@ -106,7 +107,8 @@ test_that("predict() keeps rows in order, and warns outside what it has seen", {
   }
   warns("far outside", phase = "fit", n = 100)
   warns("no phase \"other\"", phase = "other", n = 1)
-  for (bad in list(data.frame(m = 1), data.frame(n = "1"), data.frame(n = -1), 1)) {
+  frames <- list(data.frame(m = 1), data.frame(n = "1"), data.frame(n = -1), 1)
+  for (bad in frames) {
     expect_error(predict(advice, bad), class = "autometric_argument_error")
   }
   expect_bad_argument(log_advise(log, size = "cells"), "size")

@@ -13,13 +13,17 @@ test_that("a task is sized without what earlier tasks left behind", {
 })
 
 test_that("what was loaded outside any task counts for the tasks after it", {
-  log <- task_log(c("a", "b"), run = 1, peak = c(150, 950), before = c(100, 900))
+  log <- task_log(
+    c("a", "b"), run = 1, peak = c(150, 950), before = c(100, 900)
+  )
   expect_equal(by_phase(log), c(b = 950, a = 150))
 })
 
 test_that("workers allow for what a kind of task keeps", {
   level <- 100 + 200 * 0:5
-  log <- task_log("leak", level[-1], run = 1, before = level[-6], after = level[-1])
+  log <- task_log(
+    "leak", level[-1], run = 1, before = level[-6], after = level[-1]
+  )
   expect_equal(by_phase(log, "memory", margin = 0), c(leak = 304))
   expect_equal(by_phase(log, "worker_memory", margin = 0), c(leak = 1104))
 })
@@ -37,16 +41,20 @@ test_that("the steps of one job need what the steps before them left", {
   log <- task_log(
     rep(c("load", "fit"), 3),
     run = rep(1:3, each = 2), peak = c(200, 300, 300, 500, 400, 700),
-    before = c(100, 200, 100, 300, 100, 400), after = c(200, 300, 300, 500, 400, 700)
+    before = c(100, 200, 100, 300, 100, 400),
+    after = c(200, 300, 300, 500, 400, 700)
   )
   log$values <- new_table("values", list(
-    run = paste0("r", 1:3), time = 1e9, phase = "__DEFAULT__", name = "n", value = 1:3
+    run = paste0("r", 1:3), time = 1e9, phase = "__DEFAULT__", name = "n",
+    value = 1:3
   ))
   expect_equal(by_phase(log, size = "n"), c(fit = 700, load = 400))
 })
 
 test_that("kinds are rolled up, and leave out targets' bookkeeping", {
-  labels <- c("fit[1]", "fit[\"b\"]", "prepare: x", "x_0123456789abcdef", "d_20240101")
+  labels <- c(
+    "fit[1]", "fit[\"b\"]", "prepare: x", "x_0123456789abcdef", "d_20240101"
+  )
   log <- task_log(labels, peak = 1:5 * 200)
   expect_equal(by_phase(log), c(d_20240101 = 1000, x = 800, fit = 400))
   expect_setequal(names(by_phase(log, rollup = FALSE)), labels)
@@ -62,7 +70,9 @@ test_that("a killed task needs more than the limit, until it succeeds", {
     log$runs$ended[2] <- log$phases$completed[2] <- FALSE
     log$runs$ending[2] <- NA
     log$phases$open[2] <- TRUE
-    log$messages <- new_table("messages", list(run = "r2", kind = "oom", text = "oom"))
+    log$messages <- new_table(
+      "messages", list(run = "r2", kind = "oom", text = "oom")
+    )
     advice <- log_advise(log, by = "phase", margin = 0)
     list(advice$memory / mib, advice$lower_bound)
   }

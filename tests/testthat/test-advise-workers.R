@@ -1,5 +1,5 @@
 test_that("requests fall into a few sizes, close ones together", {
-  sizes <- function(memory, most) worker_sizes(memory, rep(1, length(memory)), most)
+  sizes <- function(memory, most) worker_sizes(memory, memory^0, most)
   expect_equal(sizes(c(8000, 100, 110, 1000), 4), c(3, 1, 1, 2))
   expect_equal(sizes(c(100, 200, 4000, 9000), 3), c(1, 1, 2, 3))
   expect_equal(max(sizes(1:10000, 4)), 4)
@@ -9,6 +9,7 @@ test_that("an array prints as ranges that each scheduler accepts", {
   log <- array_log(c(500, 8000, 8000, 1000, 2000, 8000), time_limit = 3600)
   advice <- log_advise(log, size = "cells")
   expect_snapshot(writeLines(advice_arrays(advice, names(schedulers))))
+  expect_length(advice_arrays(log_advise(array_log(engine = "crew"))), 0L)
 })
 
 sized_kinds <- function(...) {

@@ -169,7 +169,9 @@ test_that("work that ended early keeps the time and cores it had asked for", {
   )
   unknown <- log_advise(killed_log("cancelled"))
   expect_identical(advice_directives(unknown), "#SBATCH --mem=1200M")
-  expect_identical(advice_sentence(unknown), "Request at least 1.26 GB of memory.")
+  expect_identical(
+    advice_sentence(unknown), "Request at least 1.26 GB of memory."
+  )
   expect_identical(
     advice_sentence(log_advise(job_log())),
     "Request 1.26 GB of memory, 1 core and 20 min."
@@ -210,7 +212,9 @@ test_that("a parent and its workers count once, unless they are other jobs", {
   }
   for (job in list(NA, "7")) {
     local <- advise(job = job)
-    expect_equal(c(local$memory_used / mib, local$cores, local$tasks), c(1000, 2, 1))
+    expect_equal(
+      c(local$memory_used / mib, local$cores, local$tasks), c(1000, 2, 1)
+    )
   }
   expect_equal(advise(job = c("7", "8", "9"))$tasks, 3)
   # The parent's tree held nothing but the parent.
@@ -226,7 +230,9 @@ test_that("unrelated commands are kept apart, and only R gets R code", {
     )
   )
   advice <- log_advise(log, by = "command")
-  expect_identical(advice$command, c("python3 b.py", "Rscript fit.R", "python3 a.py"))
+  expect_identical(
+    advice$command, c("python3 b.py", "Rscript fit.R", "python3 a.py")
+  )
   expect_equal(advice$memory / mib, c(4864, 608, 240))
   expect_length(grep("crew", printed_advice(log, by = "command")), 1L)
   expect_length(grep("crew", printed_advice(log, runs = "a")), 0L)

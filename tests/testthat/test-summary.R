@@ -209,7 +209,9 @@ test_that("a branch is one call, with the time to prepare and conclude it", {
     outer(c("prepare: ", "", "conclude: "), branches, paste0), "conclude: fit"
   )
   seconds <- c(rep(c(1, 10, 1), 6), 1)
-  summary <- log_summary(phase_log(phase = labels, seconds = seconds), rollup = TRUE)
+  summary <- log_summary(
+    phase_log(phase = labels, seconds = seconds), rollup = TRUE
+  )
   expect_equal(
     c(summary$count, summary$seconds, summary$seconds_median), c(6, 73, 10)
   )
@@ -266,16 +268,20 @@ test_that("programs are told apart, each process once and by its last name", {
   log <- new_log(
     runs = list(
       run = c("a", "b"), pid = c(1L, 4L), host = "node", start = 0:1, end = 3,
-      command = c("/bin/sh -c 'gen | sort'", NA), peak = 900, cpu_seconds = c(12, 2)
+      command = c("/bin/sh -c 'gen | sort'", NA), peak = 900,
+      cpu_seconds = c(12, 2)
     ),
     samples = list(
       run = c("a", "a", "b"), time = c(1, 2, 2), tick = c(1L, 2L, 1L),
-      pid = c(1L, 1L, 4L), resident = c(5, 5, 60), cpu_seconds = c(0, 0, 2), core = 0
+      pid = c(1L, 1L, 4L), resident = c(5, 5, 60), cpu_seconds = c(0, 0, 2),
+      core = 0
     ),
     children = list(
       run = "a", time = c(1, 1, 2, 2, 2), tick = c(1L, 1L, 2L, 2L, 2L),
-      pid = c(2L, 3L, 2L, 3L, 4L), command = c("sh", "sort", "sort", "sort", "R"),
-      resident = c(5, 300, 400, 200, 60), cpu_seconds = c(0, 1, 3, 4, 2), core = 50
+      pid = c(2L, 3L, 2L, 3L, 4L),
+      command = c("sh", "sort", "sort", "sort", "R"),
+      resident = c(5, 300, 400, 200, 60), cpu_seconds = c(0, 1, 3, 4, 2),
+      core = 50
     )
   )
   summary <- log_summary(log, by = "program")
