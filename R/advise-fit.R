@@ -16,6 +16,7 @@ fit_need <- function(size, used, finished, bound, retry, allow,
   model$allowance <- allow(ratios)
   model$scale <- largest(ratios) * (1 + model$allowance)
   model$prudent <- prudent
+  model$used <- used
   model$has_finished <- any(whole)
 
   short <- which(!finished & !is.na(used))

@@ -172,7 +172,7 @@ job_needs <- function(runs, groups, shortages) {
   new_frame(list(
     row = first, kind = job_kinds(runs, groups, first),
     count = rep(1, groups$size),
-    memory = memory, worker_memory = memory,
+    memory = memory, least_memory = memory, worker_memory = memory,
     cores = together(runs$busy, runs$cores),
     seconds = coalesce(most(end) - began, most(runs$seconds)),
     cpu_seconds = group_sum(runs$cpu_seconds * !runs$covered, groups),

@@ -20,7 +20,7 @@ plot.autometric_advice <- function(x, y = c("memory", "seconds"), ...,
   )))
 }
 
-# The points and lines of one kind. Without sizes, tasks are in order of use.
+# The points and lines of one kind. Without sizes, tasks are ranked.
 advice_panel <- function(basis, kind, y, request) {
   work <- new_frame(basis$work)
   work <- take_rows(work, work$kind == kind & !is.na(work[[y]]))
@@ -86,7 +86,7 @@ draw_advice <- function(canvas, panels, y, total, basis) {
       canvas, panels[[i]], y,
       c(left + 3 * line, left + width - line),
       c(upper - height + 2.9 * line, upper - 1.5 * line),
-      if (panels[[i]]$sized) basis$size else paste0(noun, "s, in order of use")
+      if (panels[[i]]$sized) basis$size else paste0(noun, "s, smallest first")
     )
   }
 }

@@ -47,19 +47,10 @@ size_work <- function(work, kinds, loads, load_groups, margin, same_work) {
   models <- lapply(unname(rows), function(i) {
     fit_memory <- function(used) {
       fit_need(
-        size[i], used[i], work$finished[i], bound[i], retry[i], allow$memory
+        size[i], used, work$finished[i], bound[i], retry[i], allow$memory
       )
     }
-    memory <- fit_memory(work$memory)
-    # A task can reuse the garbage of the one before, and so seem to add little.
-    # The size then predicts the two together better than what it added.
-    inherits <- !identical(work$memory[i], work$worker_memory[i])
-    if (inherits && !is.na(memory$to)) {
-      both <- fit_memory(work$worker_memory)
-      slack <- 0.01 * mean(work$memory[i])
-      closer <- both$power > 0 && isTRUE(both$error < memory$error + slack)
-      if (closer) memory <- both
-    }
+    memory <- best_memory_model(fit_memory, work, i)
     time <- fit_need(
       size[i], seconds[i], work$finished[i], seconds[i], more_time[i],
       allow$time,
@@ -67,15 +58,36 @@ size_work <- function(work, kinds, loads, load_groups, margin, same_work) {
     )
     list(memory = memory, time = time)
   })
-  requests <- function(resource) {
-    values <- lapply(models, function(model) model[[resource]]$requests)
+  requests <- function(resource, part = "requests") {
+    values <- lapply(models, function(model) model[[resource]][[part]])
     as.double(unlist(values))[order(order(kinds$id))]
   }
+  work$memory <- requests("memory", "used")
   work$memory_advised <- pmax(requests("memory"), kept$memory, na.rm = TRUE)
   work$seconds_advised <- pmax(requests("time"), kept$seconds, na.rm = TRUE)
   work$cores_known <- kept$cores_known
   work$seconds_known <- kept$seconds_known
   list(work = work, models = models)
+}
+
+# Whether the tasks in `rows` reused each other's garbage is in doubt. A size
+# settles it, by predicting one reading of their memory better than the other.
+best_memory_model <- function(fit, work, rows) {
+  likely <- fit(work$memory[rows])
+  least <- work$least_memory[rows]
+  if (is.na(likely$to) || identical(least, work$worker_memory[rows])) {
+    return(likely)
+  }
+  most <- fit(work$worker_memory[rows])
+  slack <- 0.01 * mean(least, na.rm = TRUE)
+  least <- fit(least)
+  if (most$power > 0 && isTRUE(most$error < least$error + slack)) {
+    most
+  } else if (isTRUE(least$error < likely$error)) {
+    least
+  } else {
+    likely
+  }
 }
 
 # A run that died in one step has yet to take its input through the later ones.

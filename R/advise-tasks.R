@@ -95,14 +95,7 @@ task_needs <- function(tasks, log, runs, samples, loads, shortages, diagnosis) {
   died <- seq_along(count) %in% fatal | tasks$open %in% TRUE & run$died
   finished <- !tasks$completed %in% FALSE & !starved & !died
 
-  # If memory fell, the task had cleared away what it found, and what it ended
-  # with may all be its own. A killed task may have done the same.
-  cleared <- tasks$resident_after < 0.9 * tasks$resident_before
-  fresh <- pmax(
-    level - tasks$carried * !starved,
-    replace(tasks$resident_after, !cleared, NA),
-    na.rm = TRUE
-  )
+  memory <- task_memory(tasks, level, starved)
   cpu <- coalesce(tasks$tree_cpu_seconds, tasks$cpu_seconds)
   # An open call's CPU time and wall time are read at different moments.
   cpu[which(tasks$open & tabulate(sampled$id, sampled$size) > 1L)] <- NA
@@ -110,10 +103,8 @@ task_needs <- function(tasks, log, runs, samples, loads, shortages, diagnosis) {
   load_groups <- by_task(replace(sampled$id[loads$row], !within %in% TRUE, NA))
   needs <- new_frame(list(
     row = tasks$row, kind = tasks$kind, count = count,
-    memory = ifelse(tasks$is_step, level, fresh),
-    worker_memory = ifelse(
-      tasks$is_step, level, pmin(fresh + tasks$carried_by_kind, level)
-    ),
+    memory = memory$likely, least_memory = memory$least,
+    worker_memory = memory$most,
     cores = busy_cores(loads, load_groups, cpu, tasks$seconds, run$cores),
     seconds = coalesce(tasks$seconds_max, tasks$seconds / count),
     cpu_seconds = cpu / count,
@@ -130,6 +121,26 @@ task_needs <- function(tasks, log, runs, samples, loads, shortages, diagnosis) {
     size = tasks$size, is_step = tasks$is_step
   ))
   list(needs = needs, loads = load_groups, shortages = short$id)
+}
+
+# What tasks that peaked at `level` would need on a fresh worker. The `least` is
+# what each added. But R collects the garbage of one task when the next asks for
+# more, so it may also have reused what its kind had left, which is the `most`.
+# That is `likely`, unless it added just what the first of its kind did.
+task_memory <- function(tasks, level, starved) {
+  # If memory fell, what the task ended with may all be its own.
+  cleared <- tasks$resident_after < 0.9 * tasks$resident_before
+  least <- pmax(
+    level - tasks$carried * !(starved | tasks$is_step),
+    replace(tasks$resident_after, !cleared, NA),
+    na.rm = TRUE
+  )
+  most <- pmin(least + tasks$carried_by_kind, level)
+  added <- level - tasks$resident_before
+  kinds <- new_groups(list(tasks$row, tasks$kind))
+  first <- added[kinds$first][kinds$id]
+  repeats <- (abs(added - first) <= 0.1 * first) %in% TRUE
+  list(least = least, most = most, likely = ifelse(repeats, least, most))
 }
 
 # Whether the same task was begun again and finished. A label that had finished

@@ -35,6 +35,22 @@ test_that("a task that reuses the garbage of the last is not undersized", {
     run = 1, before = level[-6], after = level[-1]
   )
   expect_equal(by_phase(log, "memory", size = "n", margin = 0), c(fit = 1104))
+  expect_equal(by_phase(log, size = "n"), c(fit = 1100))
+
+  level <- c(100, 400, 450, 1000)
+  log <- task_log(
+    "fit", level[-1], run = 1, before = level[-4], after = level[-1]
+  )
+  expect_equal(by_phase(log), c(fit = 1000))
+})
+
+test_that("a size shows that what tasks kept was not reused", {
+  size <- c(3, 1, 5, 2, 4)
+  level <- 100 + 100 * cumsum(c(0, size))
+  log <- task_log(
+    "fit", level[-1], size, 1, before = level[-6], after = level[-1]
+  )
+  expect_equal(by_phase(log, size = "n"), c(fit = 600))
 })
 
 test_that("the steps of one job need what the steps before them left", {
