@@ -121,11 +121,10 @@ summarise_active_run <- function(by, roll, ...) {
       "run. For another, give the path of the log."
     )
   }
-  phases <- active_phase_totals()
-  if (is.null(phases)) {
+  if (!log_active()) {
     raise("active", "No run is active. Call log_start() first, or give `x`.")
   }
-  summarise_phases(phases, roll = roll)
+  summarise_phases(active_phase_totals(), roll = roll)
 }
 
 own_phases <- function(log) {

@@ -71,8 +71,8 @@ A data frame with a row for each kind of work, and none if the logs
 have none. What the logs cannot give is \code{NA}.
 \itemize{
 \item \code{phase} or \code{command}, if \code{by} is that: the kind.
-\item \code{memory} (bytes), \code{cores}, \code{seconds}: the advice, which suits every input in
-the logs.
+\item \code{memory} (bytes), \code{cores}, \code{seconds}: the advice, which suits every input
+in the logs.
 \item \code{lower_bound}: whether the work may need more, because some did not finish.
 \item \code{margin}, \code{runs}, \code{scheduler}, \code{tasks}: what the advice rests on. \code{margin}
 is that on memory, and \code{tasks} counts the jobs or tasks.
@@ -117,8 +117,9 @@ allocation that failed, and is at least half as much again as the limit.
 \code{vignette("advice")} gives the rules and the method in full.
 
 Time is rounded up to whole minutes and memory to 16 MiB, or for a whole job
-above 2 GiB to 256 MiB. Grid Engine's memory is printed per slot. LSF's is for
-the whole job, so divide it by the cores if your site reserves it per task.
+above 2 GiB to 256 MiB. Grid Engine's memory is printed per slot. LSF's is
+for the whole job, so divide it by the cores if your site reserves it per
+task.
 }
 \examples{
 log_advise(system.file("extdata", "killed.log", package = "autometric"))

@@ -18,9 +18,9 @@ log_summary(x, by = "phase", rollup = FALSE, ...)
 \item{...}{Arguments of \code{\link[=log_load]{log_load()}}, such as \code{runs}. They select from a
 loaded log too.}
 
-\item{by}{What a row stands for: \code{"phase"}, \code{"run"}, \code{"value"} or \code{"program"},
-or several, as in \code{c("run", "phase")} to compare runs. \code{"step"} splits the
-phases of an art job by callback.}
+\item{by}{What a row stands for: \code{"phase"}, \code{"run"}, \code{"value"} or
+\code{"program"}, or several, as in \code{c("run", "phase")} to compare runs.
+\code{"step"} splits the phases of an art job by callback.}
 
 \item{rollup}{How to merge labels. \code{TRUE} drops the branch suffix and the
 \verb{prepare: } and \verb{conclude: } prefixes of targets, and the element that
@@ -39,8 +39,8 @@ first, or describes the numbers recorded with \code{\link[=log_value]{log_value(
 \section{By phase}{
 
 \itemize{
-\item \code{phase}: the label. \verb{__DEFAULT__}, which prints as "(no phase)", is the time
-outside any phase, with the collections that \code{gc = TRUE} adds there.
+\item \code{phase}: the label. \verb{__DEFAULT__}, which prints as "(no phase)", is the
+time outside any phase, with the collections that \code{gc = TRUE} adds there.
 \item \code{count}: calls of the phase. With \code{rollup}, targets' \verb{prepare: } and
 \verb{conclude: } add to a target's totals but are not calls.
 \item \code{seconds}, \code{cpu_seconds}: total wall and CPU time, with nested phases.
@@ -58,8 +58,8 @@ the phase.
 still.
 \item \code{estimated}: whether the figures come from samples, as in the logs of
 autometric 0.1.2, which miss every call that fell between two.
-\item \code{peak_added}: the most that one call raised the process tree's memory. Unlike
-\code{peak}, it leaves out what was there before.
+\item \code{peak_added}: the most that one call raised the process tree's memory.
+Unlike \code{peak}, it leaves out what was there before.
 \item \code{peak_exact}: whether \code{peak} is the kernel's mark. If not, it and
 \code{peak_added} are lower bounds, and print with \code{>=}.
 }
