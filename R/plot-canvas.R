@@ -8,6 +8,7 @@ line_colours <- c(
   "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#222222", "#888888"
 )
 alarm_colour <- "#C44E00"
+fault_colour <- "#946600"
 ink_colour <- "#222222"
 faint_colour <- "#666666"
 grid_colour <- "#E2E2E2"
@@ -66,16 +67,6 @@ rescale <- function(values, from, to) {
 
 # Text ------------------------------------------------------------------------
 
-valid_text <- function(text) {
-  iconv(enc2utf8(as.character(text)), "UTF-8", "UTF-8", sub = "?")
-}
-
-plot_phase_label <- function(phase) {
-  phase[phase %in% default_phase] <- "(no phase)"
-  phase[phase %in% overflow_phase] <- "(other phases)"
-  phase
-}
-
 # Users' text as one line that the current device can draw.
 device_text <- function(text) {
   text <- format_label(valid_text(text), 200L)
@@ -88,15 +79,6 @@ device_text <- function(text) {
 
 text_width <- function(text, ...) {
   graphics::strwidth(device_text(text), ...)
-}
-
-# The names of workers and branches differ at the end, so that is kept too.
-without_middle <- function(text, kept) {
-  tail <- kept %/% 3L
-  paste0(
-    substring(text, 1L, kept - tail), "..",
-    substring(text, nchar(text) - tail + 1L)
-  )
 }
 
 # Shortens each text to its width, or to nothing if too little would be left.
@@ -118,6 +100,13 @@ put_text <- function(x, y, text, side = 0, col = ink_colour, ...) {
   if (length(text) > 0L) {
     graphics::text(x, y, device_text(text), adj = c(side, 0.4), col = col, ...)
   }
+}
+
+# As many of a call stack's inner frames as there is room for.
+fit_call <- function(call, width, ...) {
+  forms <- shorter_calls(call)
+  fits <- c(which(text_width(forms, ...) <= width), length(forms))
+  fit_text(forms[fits[1L]], width, ...)
 }
 
 # Draws a title and a line under it, and gives the height that is left.
@@ -197,6 +186,15 @@ draw_cross <- function(canvas, x, y, size = 1) {
       lwd = pen[[2L]] * canvas$pen * size
     )
   }
+}
+
+# The mark of a run that had a fault and went on.
+draw_diamond <- function(canvas, x, y, size = 1) {
+  graphics::points(
+    x, y,
+    pch = 23L, cex = 1.5 * size, col = "white", bg = fault_colour,
+    lwd = canvas$pen
+  )
 }
 
 # Scales ----------------------------------------------------------------------

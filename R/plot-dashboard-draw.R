@@ -7,14 +7,15 @@ dashboard_heading <- function(scene, data) {
     if (data$processes > shown) {
       paste(shown, "of", format_count(data$processes), "processes shown")
     },
+    if ("fault" %in% data$marks$state) "diamonds mark faults",
     if (nrow(data$envelopes) > 0L) "pale areas span the samples"
   )
   if (nrow(runs) == 1L) {
     return(list(title = runs$label, parts = c(run_facts(scene, runs), notes)))
   }
-  title <- format_plural(nrow(runs), "run")
+  title <- runs_title(runs)
   if (nrow(runs) > shown) {
-    title <- paste(shown, "of", title)
+    title <- paste(shown, "of", format_plural(nrow(runs), "run"))
   }
   list(title = title, parts = c(count_verdicts(runs), notes))
 }
@@ -25,9 +26,9 @@ run_facts <- function(scene, run) {
   told <- run$died | run$verdict != "unknown"
   c(
     describe_ending(run)[told & !marked %in% TRUE],
+    "it left no records"[!run$recorded],
     paste("peak", format_bytes(run$peak))[!is.na(run$peak)],
-    paste("ran", format_seconds(run$to - run$from))[scene$clock],
-    paste("job", run$job)[!is.na(run$job)],
+    paste("ran", format_seconds(run$to - run$from))[scene$clock & run$recorded],
     paste("on", run$host)[!is.na(run$host)]
   )
 }
@@ -42,6 +43,8 @@ draw_dashboard <- function(canvas, scene, data, main) {
     top <- draw_key_rows(canvas, x, top, data$traces, line_colours, dash = 1L)
   }
   deaths <- deaths_in_view(data$runs, scene$range, x)
+  faults <- rescale(data$marks$time[data$marks$state == "fault"], scene$range, x)
+  faults <- faults[which(faults >= x[1L] & faults <= x[2L])]
   top <- name_deaths(canvas, deaths, x, top)
   top <- draw_strip(canvas, scene, data, x, top)
   count <- min(nrow(data$panels), max(1, (top - bottom) %/% (3.5 * line)))
@@ -58,8 +61,10 @@ draw_dashboard <- function(canvas, scene, data, main) {
   for (i in seq_len(count)) {
     y <- c(edges[i + 1L], edges[i] - 1.6 * line)
     draw_panel(canvas, scene, data, i, x, y)
+    draw_rule(canvas, faults, y[1L], faults, y[2L], fault_colour, 1, 3L)
     draw_rule(canvas, deaths$at, y[1L], deaths$at, y[2L], alarm_colour, 1.2)
   }
+  draw_diamond(canvas, faults, rep(edges[1L] - 1.6 * line, length(faults)))
   draw_time_axis(canvas, scene, x, edges[count + 1L])
 }
 
@@ -86,7 +91,7 @@ draw_strip <- function(canvas, scene, data, x, top) {
   keys <- bands$colour %in% band_colours & !bands$phase %in% bands$phase[named]
   keys <- bands[keys & !duplicated(bands$phase), ]
   colour <- tint(keys$colour, 0.75)
-  draw_key_rows(canvas, x, top, plot_phase_label(keys$phase), colour, dash = 0L)
+  draw_key_rows(canvas, x, top, phase_label(keys$phase), colour, dash = 0L)
 }
 
 draw_panel <- function(canvas, scene, data, index, x, y) {
@@ -105,33 +110,53 @@ draw_panel <- function(canvas, scene, data, index, x, y) {
   }
   draw_rule(canvas, x[1L], y[1L], x[2L], colour = "#AAAAAA")
   named <- c(panel$title, panel$panel, data$traces)
-  panel$keys <- panel$lines[!panel$lines$label %in% named, ]
+  keyed <- panel$lines$stacked | !panel$lines$label %in% named
+  panel$keys <- panel$lines[keyed, ]
   draw_panel_heading(canvas, panel, scale$unit, x[2L], y[2L] + 0.6 * line)
   limits <- panel$limits[!is.na(panel$limits$colour), ]
   level <- rescale(limits$value, panel$range, y)
-  draw_rule(canvas, x[1L], level, x[2L], level, limits$colour, 1.1, 2L)
   points <- panel$points
   points$x <- place(points$time)
   points$y <- rescale(points$value, panel$range, y)
   clip_to(x + c(-0.2, 0.2) * line, y + c(-0.2, 0.2) * line)
+  for (i in which(panel$lines$stacked)) {
+    own <- points[points$line == panel$lines$line[i], ]
+    base <- rescale(own$base, panel$range, y)
+    draw_area(own$x, base, own$y, panel$lines$colour[i], is_stepped(panel$kind))
+  }
   joined <- panel$lines[panel$lines$joined, ]
   envelopes <- data$envelopes[data$envelopes$line %in% joined$line, ]
   envelopes$time <- place(envelopes$time)
   envelopes[3:5] <- lapply(envelopes[3:5], rescale, panel$range, y)
   draw_envelopes(canvas, envelopes, joined)
-  for (i in seq_len(nrow(panel$lines))) {
+  draw_rule(canvas, x[1L], level, x[2L], level, limits$colour, 1.1, 2L)
+  for (i in which(!panel$lines$stacked)) {
     id <- panel$lines$line[i]
     own <- points[points$line == id, c("x", "y")]
     if (id %in% envelopes$line) {
       # It is the most memory that kills, but the mean rate that gets work done.
-      figure <- if (panel$kind == "bytes") "high" else "mean"
-      own <- envelopes[envelopes$line == id, c("time", figure)]
+      column <- if (panel$kind == "bytes") "high" else "mean"
+      own <- envelopes[envelopes$line == id, c("time", column)]
     }
     stepped <- is_stepped(panel$kind) && !id %in% envelopes$line
     draw_line(canvas, own[[1L]], own[[2L]], panel$lines[i, ], stepped)
   }
   unclip()
 }
+
+draw_area <- function(x, base, top, colour, stepped) {
+  at <- level <- seq_along(x)
+  if (stepped) {
+    at <- rep(at, each = 2L)[-2L * length(x)]
+    level <- rep(level, each = 2L)[-1L]
+  }
+  graphics::polygon(
+    x[c(at, rev(at))], c(top[level], rev(base[level])),
+    col = tint(colour, area_strength), border = NA
+  )
+}
+
+area_strength <- 0.6
 
 # The tallest goes first, so that it hides none of the others.
 draw_envelopes <- function(canvas, envelopes, lines) {
@@ -158,11 +183,14 @@ draw_grid <- function(canvas, scale, x, y) {
 draw_panel_heading <- function(canvas, panel, unit, right, y) {
   title <- fit_text(with_unit(panel$title, unit), 0.6 * canvas$width, font = 2L)
   put_text(canvas$line / 2, y, title, font = 2L)
+  keys <- panel$keys
+  keys$colour[keys$stacked] <- tint(keys$colour[keys$stacked], area_strength)
+  dash <- replace(ifelse(keys$joined, 1L, NA), keys$stacked, 0L)
   draw_keys(
     canvas, c(canvas$line + text_width(title, font = 2L), right), y,
-    label = c(panel$keys$label, panel$limits$label),
-    colour = c(panel$keys$colour, panel$limits$colour),
-    dash = c(ifelse(panel$keys$joined, 1L, NA), rep(2L, nrow(panel$limits)))
+    label = c(keys$label, panel$limits$label),
+    colour = c(keys$colour, panel$limits$colour),
+    dash = c(dash, rep(2L, nrow(panel$limits)))
   )
 }
 
@@ -196,6 +224,14 @@ name_deaths <- function(canvas, deaths, x, top) {
   left <- deaths$at + ifelse(before, -0.7 * line - width, 0.7 * line)
   put_text(left, level, label, col = alarm_colour, font = 2L)
   draw_cross(canvas, deaths$at, level)
+  if (nrow(deaths) == 1L && !deaths$call %in% c(NA, "")) {
+    call <- fit_call(deaths$call, room - text_width("in "))
+    top <- top - line
+    put_text(
+      deaths$at + if (before) -0.7 * line else 0.7 * line, level - line,
+      paste("in", call), as.double(before), alarm_colour
+    )
+  }
   top - 1.1 * line * nrow(deaths)
 }
 

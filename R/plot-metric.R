@@ -41,7 +41,7 @@ log_plot <- function(log, pid = NULL, name = NULL, phase = NULL,
   invisible()
 }
 
-# The points, the stays and the labels of log_plot().
+# The points, the spans and the labels of log_plot().
 metric_data <- function(log, pid = NULL, name = NULL, phase = NULL,
                         metric = "resident") {
   source <- if (is.data.frame(log)) {
@@ -51,17 +51,17 @@ metric_data <- function(log, pid = NULL, name = NULL, phase = NULL,
   }
   rows <- choose_process(source$rows, pid, name, phase)
   own <- take_rows(source$rows, rows)
-  # A line joins neither two processes nor two stays of a chosen phase.
+  # A line joins neither two processes nor two calls of a chosen phase.
   process <- new_groups(source$rows[c("run", "pid")])$id
   place <- order(order(process, source$rows$time))[rows]
   own$piece <- cumsum(c(TRUE, diff(place) != 1L | diff(process[rows]) != 0L))
-  stays <- source$stays(own)
+  spans <- source$spans(own)
   if (!is.null(phase)) {
-    stays <- stays[stays$phase == phase, ]
-    stays$depth[] <- 1L
+    spans <- spans[spans$phase == phase, ]
+    spans$depth[] <- 1L
   }
   list(
-    points = own[c("time", "value", "piece")], stays = stays,
+    points = own[c("time", "value", "piece")], spans = spans,
     main = process_title(own), xlab = source$xlab, ylab = source$ylab
   )
 }
@@ -86,7 +86,7 @@ metric_rows <- function(table, time, value) {
     phase = as.character(column("phase", default_phase)),
     time = time, value = as.double(value)
   ))
-  rows_where(rows, column("status", 0L) %in% c(0L, NA) & is.finite(time))
+  keep_rows(rows, column("status", 0L) %in% c(0L, NA) & is.finite(time))
 }
 
 check_metric <- function(metric, choices) {
@@ -104,15 +104,15 @@ frame_source <- function(frame, metric) {
   units <- frame_units(frame)
   list(
     rows = metric_rows(frame, frame$time, frame[[metric]]),
-    stays = sampled_stays,
+    spans = sampled_spans,
     xlab = with_unit("Time", units[["time"]]),
     ylab = metric_title(metric, units)
   )
 }
 
-sampled_stays <- function(rows) {
+sampled_spans <- function(rows) {
   last <- cumsum(tabulate(rows$piece))
-  stays_of_samples(rows$time, rows$phase, breaks = last)
+  spans_of_samples(rows$time, rows$phase, breaks = last)
 }
 
 log_source <- function(log, metric) {
@@ -127,29 +127,45 @@ log_source <- function(log, metric) {
   if (metric %in% columns) {
     table <- log$samples
     value <- table[[metric]]
+    if (metric %in% c("core", "cpu")) value <- core_since_last_sample(log)
     if (metric == "cpu") {
-      value <- table$core / log$runs$node_cores[match(table$run, log$runs$run)]
-    } else if (column_kind(metric) == "bytes") {
+      value <- value / log$runs$node_cores[match(table$run, log$runs$run)]
+    } else if (column_kind("samples", metric) == "bytes") {
       value <- value / unit_sizes(units)$memory
     }
   } else {
-    table <- rows_where(log$values, log$values$name %in% metric)
+    table <- keep_rows(log$values, log$values$name %in% metric)
     value <- table$value
     table[c("name", "pid")] <- take_rows(
       log$runs[c("name", "pid")], match(table$run, log$runs$run)
     )
   }
-  stays <- function(rows) {
-    phases <- rows_where(log$phases, log$phases$run %in% rows$run)
+  spans <- function(rows) {
+    phases <- keep_rows(log$phases, log$phases$run %in% rows$run)
     exact <- clock && nrow(phases) > 0L
-    if (exact) stays_of_phases(phases, origin) else sampled_stays(rows)
+    if (exact) spans_of_phases(phases, origin) else sampled_spans(rows)
   }
   list(
     rows = metric_rows(table, as.double(table$time) - origin, value),
-    stays = stays,
+    spans = spans,
     xlab = if (clock) "Time (seconds)" else "Sample number",
     ylab = if (metric %in% columns) metric_title(metric, units) else metric
   )
+}
+
+# `core` is a mean since the last tick, so beside a sample between ticks it would
+# lag behind the load. This is the CPU use that the dashboard draws at each one.
+core_since_last_sample <- function(log) {
+  samples <- log$samples
+  groups <- new_groups(samples[c("run", "pid")])
+  runs <- take_rows(log$runs, match(samples$run[groups$first], log$runs$run))
+  runs$from <- double(nrow(runs))
+  runs$to <- as.double(runs$end) - as.double(runs$start)
+  time <- as.double(samples$time) - as.double(runs$start)[groups$id]
+  counter <- as_series(groups$id, time, samples$cpu_seconds)
+  rate <- rate_series(counter, runs$from, runs$interval, most_cores(runs))
+  rate <- rate$value[point_before(rate, groups$id, time)]
+  coalesce(100 * rate, samples$core)
 }
 
 metric_title <- function(metric, units) {
@@ -161,7 +177,7 @@ metric_title <- function(metric, units) {
   )
   title <- if (metric %in% names(titles)) titles[[metric]] else metric
   sized <- metric %in% measured_columns("samples") &&
-    column_kind(metric) == "bytes"
+    column_kind("samples", metric) == "bytes"
   if (sized) with_unit(title, units[["memory"]]) else title
 }
 
@@ -191,13 +207,12 @@ choose_process <- function(rows, pid, name, phase) {
 
 # The coordinates of a line through `points`, with NA between its pieces.
 metric_line <- function(points, range) {
-  points <- rows_where(points, is.finite(points$value))
+  points <- keep_rows(points, is.finite(points$value))
   # Thinning needs rising times, which start again with each process.
   process <- cumsum(diff(c(Inf, points$time)) < 0)
-  kept <- lapply(split(seq_along(process), process), function(rows) {
-    rows[thin_points(points$time[rows], points$value[rows], range, 2000L)]
-  })
-  points <- take_rows(points, as.integer(unlist(kept, use.names = FALSE)))
+  series <- c(list(id = process), points)
+  if (diff(range) > 0) series <- thin_series(series, range, 4000L)
+  points <- new_frame(series[names(points)])
   at <- seq_len(nrow(points)) + cumsum(!duplicated(points$piece)) - 1L
   spaced <- match(seq_len(max(at, 1L)), at)
   list(x = points$time[spaced], y = points$value[spaced])
@@ -222,7 +237,7 @@ draw_metric <- function(.data, ..., main = device_text(.data$main),
     type = type %||% if (length(values) <= 100L) "o" else "l",
     col = col, pch = pch, lwd = lwd,
     panel.first = {
-      draw_metric_bands(.data$stays[.data$stays$depth == 1L, ])
+      draw_metric_bands(.data$spans[.data$spans$depth == 1L, ])
       panel.first
     }
   )
@@ -232,10 +247,10 @@ draw_metric <- function(.data, ..., main = device_text(.data$main),
   }
 }
 
-draw_metric_bands <- function(stays) {
+draw_metric_bands <- function(spans) {
   x <- graphics::grconvertX(0:1, "npc")
   y <- graphics::grconvertY(0:1, "npc")
-  bands <- phase_bands(stays, range(x), 250L)
+  bands <- phase_bands(spans, range(x), 250L)
   edge <- graphics::grconvertY(1, "npc", "inches")
   top <- graphics::grconvertY(edge + 0.9 * graphics::par("csi"), "inches")
   shade_bands(bands, bands$from, bands$to, y)

@@ -1,15 +1,22 @@
-# A scene is what every view starts from: the chosen part of a log, its runs
-# with their verdicts (deaths first), and a time axis in seconds.
+# A scene is what every view starts from: the chosen part of a log, its runs as
+# overview_runs() gives them, and a time axis in seconds.
 
+# The whole log is diagnosed, since a run's neighbours bear on its verdict.
 new_scene <- function(log, runs = NULL, from = NULL, to = NULL, align = NULL) {
   from <- check_moment(from, "from")
   to <- check_moment(to, "to")
   if (!is.null(align)) align <- check_choice(align, c("clock", "start"))
-  log <- choose_runs(log, runs)
-  place_scene(log, judge_runs(log), from, to, align)
+  ids <- if (!is.null(runs)) choose_runs(log$runs, runs)
+  diagnosis <- diagnose_runs(log)
+  if (!is.null(ids)) {
+    log <- keep_runs(log, ids)
+    diagnosis <- keep_diagnoses(diagnosis, diagnosis$run %in% ids)
+  }
+  place_scene(log, diagnosis, from, to, align)
 }
 
-place_scene <- function(log, runs, from = NULL, to = NULL, align = NULL) {
+place_scene <- function(log, diagnosis, from = NULL, to = NULL, align = NULL) {
+  runs <- overview_runs(log, diagnosis)
   clock <- !all(is.na(runs$start))
   if (inherits(from, "POSIXt") || inherits(to, "POSIXt")) {
     align <- "clock"
@@ -29,7 +36,7 @@ place_scene <- function(log, runs, from = NULL, to = NULL, align = NULL) {
   }
   list(
     log = log, runs = runs, clock = clock, align = align, first = first,
-    whole = is.null(from) && is.null(to),
+    diagnosis = diagnosis, whole = is.null(from) && is.null(to),
     range = choose_range(from, to, max(runs$to, 0, na.rm = TRUE), first)
   )
 }
@@ -46,79 +53,26 @@ check_moment <- function(x, arg) {
   seconds
 }
 
-# Runs are chosen by id, name or job, or by their rows in `log$runs`.
-choose_runs <- function(log, runs) {
-  if (is.null(runs)) {
-    return(log)
-  }
-  all <- log$runs
-  if (is.numeric(runs)) {
-    known <- runs %in% seq_len(nrow(all))
-    kept <- seq_len(nrow(all)) %in% runs
+# The ids of the runs that `wanted` names, or whose row numbers it gives.
+choose_runs <- function(runs, wanted) {
+  if (is.numeric(wanted)) {
+    known <- wanted %in% seq_len(nrow(runs))
+    chosen <- seq_len(nrow(runs)) %in% wanted
   } else {
-    check_strings(runs)
-    known <- runs %in% c(all$run, all$name, all$job)
-    kept <- is_called(all, runs)
+    check_strings(wanted, arg = "runs")
+    known <- vapply(wanted, function(one) any(select_runs(runs, one)), NA)
+    chosen <- select_runs(runs, wanted)
   }
-  if (!all(known) || length(runs) == 0L) {
+  if (!all(known) || length(wanted) == 0L) {
     must <- "ids, names, jobs or row numbers of the log's runs"
-    raise_argument("runs", must, utils::head(runs[!known], 1L))
+    raise_argument("runs", must, utils::head(wanted[!known], 1L))
   }
-  keep_runs(log, all$run[kept])
+  runs$run[chosen]
 }
 
-is_called <- function(runs, names) {
-  runs$run %in% names | runs$name %in% names | runs$job %in% names
-}
-
-keep_runs <- function(log, ids) {
-  if (!all(log$runs$run %in% ids)) {
-    log[] <- lapply(log, function(table) rows_where(table, table$run %in% ids))
-  }
-  log
-}
-
-# Most logs hold one run, whose tables then need no copy.
-rows_where <- function(table, kept) {
-  if (isTRUE(all(kept))) table else take_rows(table, which(kept))
-}
-
-judge_runs <- function(log) {
-  runs <- log$runs
-  diagnosis <- log_diagnose(log)
-  findings <- c("verdict", "certain", "phase", "evidence")
-  row <- match(runs$run, diagnosis$run)
-  runs[findings] <- take_rows(as.list(diagnosis)[findings], row)
-  runs$died <- died(log, diagnosis)
-  runs$label <- scene_labels(runs)
-  take_rows(runs, order(!runs$died, runs$start))
-}
-
-# The shortest description that tells the runs apart.
-scene_labels <- function(runs) {
-  label <- valid_text(runs$name)
-  unnamed <- is.na(label) | !nzchar(label)
-  known_as <- ifelse(is.na(runs$pid), runs$run, paste("pid", runs$pid))
-  label[unnamed] <- valid_text(known_as[unnamed])
-  place <- ifelse(is.na(runs$job), runs$pid, paste("job", valid_text(runs$job)))
-  for (detail in list(place, runs$run)) {
-    same <- label %in% label[duplicated(label)] & !is.na(detail)
-    label[same] <- paste(label[same], detail[same])
-  }
-  label
-}
-
-# "out of memory in fit".
-describe_ending <- function(runs, width = 40L) {
-  unknown <- runs$verdict == "unknown"
-  placed <- runs$died & !runs$phase %in% c(NA, default_phase)
-  phase <- format_label(valid_text(runs$phase), width)
-  paste0(
-    ifelse(runs$died & !unknown & runs$certain %in% FALSE, "probably ", ""),
-    ifelse(runs$died & unknown, "died", runs$verdict),
-    ifelse(placed, paste(" in", phase), ""),
-    ifelse(runs$died & unknown, " (cause unknown)", "")
-  )
+# Whose picture it is.
+scene_subject <- function(scene) {
+  if (nrow(scene$runs) == 1L) scene$runs$label else runs_title(scene$runs)
 }
 
 # On a shared clock, runs that lie far apart would be specks.
@@ -130,7 +84,7 @@ natural_alignment <- function(runs) {
 }
 
 # Where a format has no clock, a record's number in its run stands for its time.
-# Without samples, the memory after each stay serves as one.
+# Without samples, the memory after each phase serves as one.
 count_as_time <- function(log) {
   if (nrow(log$samples) == 0L) {
     phases <- log$phases
@@ -197,12 +151,4 @@ canvas_ticks <- function(canvas, scene, x) {
 draw_time_axis <- function(canvas, scene, x, y) {
   scale <- canvas_ticks(canvas, scene, x)
   draw_axis(canvas, scale, x, y, scene_axis_title(scene, scale$unit))
-}
-
-# "1 out of memory", "2 finished".
-count_verdicts <- function(runs) {
-  unknown <- ifelse(runs$died, "died (cause unknown)", "with no end on record")
-  verdict <- ifelse(runs$verdict == "unknown", unknown, runs$verdict)
-  counts <- table(factor(verdict, unique(verdict)))
-  paste(format_count(as.vector(counts)), names(counts))
 }

@@ -1,29 +1,33 @@
 #' Write a report to share
 #'
-#' Writes one HTML file with each run's verdict, what to request next time,
-#' leaks, the cost of each phase, and the panels of the
-#' [dashboard][plot.autometric_log] as charts. Dragging across a chart zooms
-#' all of them, and the cursor reads out every line and the phase.
+#' Writes one HTML file that opens on what went wrong: deaths and faults by
+#' cause, each with its task, function and advice. Then come a timeline and a
+#' table of all runs, any run's [dashboard][plot.autometric_log], what to
+#' request for each kind of task, a flame graph, phases and leaks.
 #'
-#' The file holds all that it needs and asks nothing of the network. It appears
-#' whole or not at all. Writing it takes the packages dygraphs, htmltools,
-#' htmlwidgets and jsonlite, but no pandoc and no graphics device.
+#' Tables sort and search, and charts zoom, by mouse, touch or keyboard. The
+#' chosen run and range are in the page's address, so a link leads to them.
+#'
+#' The file holds all that it needs and asks nothing of the network. Lines are
+#' thinned as far as it takes to keep 1,000 runs under 10 MB, and the page says
+#' what was thinned or left out. It appears whole or not at all. Writing it
+#' takes the package htmltools, but no pandoc and no graphics device.
 #'
 #' @param x A path, the result of [log_load()], or a data frame from
 #'   [log_read()].
 #' @param file The file to write. Missing folders are created.
 #' @param title The report's heading.
 #' @param panels,from,to The charts and their range of time, as in
-#'   [plot.autometric_log()]. Lines keep the extremes of 1,500 slices of it.
-#' @param charts The most runs that get charts, deaths first. Each adds up to
-#'   about 100 kB for each line. The tables describe all runs.
+#'   [plot.autometric_log()]. A shorter range keeps more detail.
+#' @param charts The most runs that get charts, deaths first. The rest of the
+#'   page describes all runs.
 #' @param overwrite Whether to replace a file that is not an earlier report.
-#' @param ... Passed to [log_load()] when `x` is a path, such as `runs`.
+#' @param ... Passed to [log_load()], such as `runs`.
 #' @return `file`, invisibly.
-#' @seealso `vignette("plots")`.
+#' @seealso [log_follow()] to keep a report current, `vignette("plots")`.
 #' @export
 #' @examples
-#' if (log_support() && requireNamespace("dygraphs", quietly = TRUE)) {
+#' if (log_support() && requireNamespace("htmltools", quietly = TRUE)) {
 #'   path <- tempfile()
 #'   log_start(path, seconds = 0.02)
 #'   x <- log_phase("sort", sort(runif(1e6)))
@@ -34,29 +38,38 @@
 #' }
 log_report <- function(x, file = "autometric-report.html",
                        title = "Resource report", panels = NULL, from = NULL,
-                       to = NULL, charts = 20, overwrite = FALSE, ...) {
-  check_string(file)
-  check_string(title)
-  check_number(charts, min = 0, whole = TRUE)
-  check_flag(overwrite)
-  need_package(
-    c("dygraphs", "htmltools", "htmlwidgets", "jsonlite"), "log_report()"
-  )
-  target <- path.expand(file)
-  check_targets(target, overwrite = TRUE)
-  overwrite <- overwrite || is_report(target)
-  check_targets(target, overwrite)
+                       to = NULL, charts = Inf, overwrite = FALSE, ...) {
+  options <- report_options(title, panels, from, to, charts)
+  target <- report_target(file, overwrite)
   log <- as_log(x, ...)
   check_not_source(target, log, if (is.character(x)) x)
-  if (!is.null(panels)) check_panels(panels, log$values$name)
-  scene <- new_scene(log, from = from, to = to)
-  page <- enc2utf8(report_page(scene, title, panels, charts))
-  write_whole(target, overwrite, function(index, path) {
-    connection <- file(path, "wb")
-    on.exit(close(connection))
-    writeLines(page, connection, useBytes = TRUE)
-  })
+  write_report(log, diagnose_runs(log), target, options, overwrite = overwrite)
   invisible(file)
+}
+
+report_options <- function(title = "Resource report", panels = NULL,
+                           from = NULL, to = NULL, charts = Inf, ...) {
+  if (...length() > 0L) {
+    name <- c(setdiff(names(list(...)), ""), "...")[1L]
+    raise("argument", "A report has no argument `", name, "`.")
+  }
+  check_string(title)
+  if (!is.null(panels)) check_strings(panels)
+  check_number(charts, min = 0, whole = TRUE)
+  need_package("htmltools", "A report")
+  list(
+    title = title, panels = panels, charts = charts,
+    from = check_moment(from, "from"), to = check_moment(to, "to")
+  )
+}
+
+report_target <- function(file, overwrite) {
+  check_string(file)
+  check_flag(overwrite)
+  target <- path.expand(file)
+  check_targets(target, overwrite = TRUE)
+  check_targets(target, overwrite || is_report(target))
+  target
 }
 
 report_opening <- c(
@@ -70,188 +83,153 @@ is_report <- function(path) {
   identical(read_bytes_at(path, length(opening)), opening)
 }
 
-report_page <- function(scene, title, panels, charts) {
-  runs <- scene$runs
-  outside <- runs$to < scene$range[1L] | runs$from > scene$range[2L]
-  charted <- utils::head(which(!outside %in% TRUE), charts)
-  c(
-    report_opening,
-    # The browser itself then refuses any request.
-    paste0(
-      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src ",
-      "'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'\">"
+# `live` is the seconds between rewrites, for a page that should check for them.
+write_report <- function(log, diagnosis, target, options, live = NULL,
+                         overwrite = FALSE) {
+  if (!is.null(options$panels)) check_panels(options$panels, log$values$name)
+  scene <- place_scene(log, diagnosis, options$from, options$to)
+  page <- enc2utf8(report_page(scene, options, live))
+  write_whole(target, overwrite || is_report(target), function(index, path) {
+    connection <- file(path, "wb")
+    on.exit(close(connection))
+    writeLines(page, connection, useBytes = TRUE)
+  })
+}
+
+# The page ----------------------------------------------------------------------
+
+# R writes what can be read without scripts. Those in inst/report add the tables
+# and charts, and on a live page replace each element marked `data-part`.
+report_page <- function(scene, options, live) {
+  tags <- htmltools::tags
+  advice <- report_advice(scene)
+  data <- report_data(scene, options, advice, live)
+  part <- function(id, ...) tags$div(id = id, `data-part` = NA, ...)
+  section <- function(id, title, ...) {
+    empty <- !any(lengths(lapply(list(...), `[[`, "children")) > 0L)
+    tags$section(
+      id = id, hidden = if (empty) NA, tags$h2(tabindex = -1L, title), ...
+    )
+  }
+  problems <- report_problems(scene, advice)
+  body <- tags$main(
+    tags$header(
+      part("heading", report_heading(scene, options$title, live)),
+      tags$nav(id = "contents", `aria-label` = "Contents")
     ),
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">",
-    html_tag("title", html_text(title)),
-    "<style>", report_asset("report.css"), "</style></head><body>",
-    html_tag("h1", html_text(title)),
-    html_tag("p", html_text(report_overview(scene)), "overview"),
-    if (nrow(runs) > 0L) {
-      c(
-        html_section("Verdicts", report_verdicts(scene, charted)),
-        if (length(charted) > 0L) html_section("Charts", report_chart_frame),
-        html_section("What to request", html_print(log_advise(scene$log))),
-        html_section("Leaks", report_leaks(scene$log)),
-        html_section("Phases", report_phases(scene$log))
-      )
-    },
-    if (length(charted) > 0L) report_scripts(scene, charted, panels),
+    section("problems", "What went wrong", part("problem-list", !!!problems)),
+    section("timeline", "Timeline"),
+    section("run", "Charts"),
+    section("advice", "What to request", part("request", !!!advice$cards)),
+    section("calls", "Flame graph"),
+    section("phases", "Phases"),
+    section("leaks", "Leaks"),
+    tags$noscript(html_note("The tables and charts need JavaScript.")),
+    tags$footer(part("notes", lapply(data$notes, html_note)))
+  )
+  c(
+    report_opening, htmltools::doRenderTags(report_head(options$title, live)),
+    "<style>", report_assets(report_styles), "</style></head><body>",
+    htmltools::doRenderTags(body, indent = FALSE),
+    "<script type=\"application/json\" id=\"data\">", data$json, "</script>",
+    "<script>\"use strict\"; {", report_assets(report_scripts), "}</script>",
     "</body></html>"
   )
 }
 
-report_asset <- function(name) {
-  path <- system.file("report", name, package = "autometric", mustWork = TRUE)
-  readLines(path, encoding = "UTF-8")
+report_styles <- c("page.css", "charts.css", "screens.css")
+
+report_scripts <- paste0(c(
+  "dom", "format", "address", "zoom", "gestures", "table", "timeline", "series",
+  "panel", "run", "flame", "live", "main"
+), ".js")
+
+report_assets <- function(names) {
+  folder <- system.file("report", package = "autometric", mustWork = TRUE)
+  unlist(lapply(file.path(folder, names), readLines, encoding = "UTF-8"))
 }
 
-report_overview <- function(scene) {
+report_head <- function(title, live) {
+  tags <- htmltools::tags
+  # The browser then refuses any request, except a live page's for its own file.
+  policy <- paste0(
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'",
+    "; img-src data:", if (!is.null(live)) "; frame-src 'self' file:"
+  )
+  stamp <- if (is.null(live)) "final" else sprintf("%.6f", Sys.time())
+  poll <- paste(report_assets("poll.js"), collapse = "\n")
+  htmltools::tagList(
+    tags$meta(`http-equiv` = "Content-Security-Policy", content = policy),
+    tags$meta(name = "autometric-stamp", content = stamp),
+    tags$script(htmltools::HTML(poll)),
+    tags$meta(name = "viewport", content = "width=device-width,initial-scale=1"),
+    tags$link(rel = "icon", href = "data:,"),
+    tags$title(valid_text(title))
+  )
+}
+
+report_heading <- function(scene, title, live) {
+  tags <- htmltools::tags
+  counts <- count_verdicts(scene$runs)
+  badges <- Map(function(count, state) {
+    tags$li(class = paste("badge", state), count)
+  }, counts, names(counts))
+  htmltools::tagList(
+    tags$h1(valid_text(title)),
+    tags$p(report_overview(scene, waiting = !is.null(live))),
+    if (!is.null(live)) {
+      tags$p(class = "live", "Live. Last news at", format(Sys.time(), "%T %Z"))
+    },
+    tags$ul(class = "counts", unname(badges))
+  )
+}
+
+report_overview <- function(scene, waiting) {
   runs <- scene$runs
   if (nrow(runs) == 0L) {
-    return("The log has no runs.")
+    return(if (waiting) "Waiting for a run." else "The log has no runs.")
   }
-  hosts <- unique(runs$host[!is.na(runs$host)])
+  hosts <- valid_text(unique(runs$host[!is.na(runs$host)]))
   paste0(
-    format_plural(nrow(runs), "run"),
+    runs_title(runs),
     if (length(hosts) == 1L) paste(" on", hosts),
     if (length(hosts) > 1L) paste(" on", format_plural(length(hosts), "host")),
-    if (scene$clock) paste(" from", format_moment(scene$first)),
-    ": ", toString(count_verdicts(runs)), "."
+    if (scene$clock) paste(", from", format_moment(scene$first)), "."
   )
 }
 
-# HTML ------------------------------------------------------------------------
-
-# All text from a log passes through here, or through JSON to textContent.
-html_text <- function(text) {
-  text <- gsub("[\001-\010\013-\037\177]", " ", valid_text(text))
-  htmltools::htmlEscape(fill_in(text, "-"), attribute = TRUE)
-}
-
-# `content` is HTML.
-html_tag <- function(name, content, class = "") {
-  class <- ifelse(nzchar(class), paste0(" class=\"", class, "\""), "")
-  paste0("<", name, class, ">", content, "</", name, ">")
-}
-
-html_section <- function(heading, content) {
-  if (length(content) > 0L) {
-    c("<section>", html_tag("h2", heading), content, "</section>")
-  }
-}
-
-html_print <- function(x) {
-  old <- options(width = 100L)
-  on.exit(options(old))
-  lines <- html_text(utils::capture.output(print(x)))
-  html_tag("pre", paste(lines, collapse = "\n"))
-}
-
-# `columns` is a named list of HTML. Those with nothing but dashes are left out.
-html_table <- function(id, columns, classes, row_classes = "") {
-  known <- !vapply(columns, function(cells) all(cells == "-"), logical(1L))
-  columns <- columns[known]
-  classes <- rep_len(classes, length(known))[known]
-  cells <- unname(Map(html_tag, "td", columns, classes))
-  c(
-    paste0("<div class=\"scroll\"><table id=\"", id, "\"><thead><tr>"),
-    html_tag("th", names(columns), classes),
-    "</tr></thead><tbody>",
-    html_tag("tr", do.call(paste0, cells), row_classes),
-    "</tbody></table></div>"
-  )
-}
-
-# Tables ----------------------------------------------------------------------
-
-# The rows `charted` get a button that shows their charts.
-report_verdicts <- function(scene, charted) {
-  runs <- scene$runs
-  name <- html_text(runs$label)
-  linked <- charted[nrow(runs) > 1L]
-  name[linked] <- sprintf(
-    "<button data-run=\"%d\">%s</button>", seq_along(linked) - 1L, name[linked]
-  )
-  limit <- format_bytes(runs$memory_limit)
-  node <- runs$limit_source %in% "node" & !is.na(runs$memory_limit)
-  limit[node] <- paste(limit[node], "(node)")
-  space <- which(runs$virtual_limit < fill_in(runs$memory_limit, Inf))
-  limit[space] <- paste(format_bytes(runs$virtual_limit[space]), "(virtual)")
-  plain <- runs$verdict == "finished" & fill_in(runs$oom_kills, 0) == 0
-  evidence <- html_tag("small", html_text(runs$evidence))
-  evidence[plain | is.na(runs$evidence)] <- ""
-  ending <- describe_ending(runs, width = 255L)
-  timeline <- timeline_data(scene, bins = 60L)
-  columns <- list(
-    Run = name,
-    Verdict = paste0(html_tag("span", html_text(ending)), evidence),
-    Host = html_text(runs$host), Job = html_text(runs$job),
-    Time = format_seconds(as.double(runs$end) - as.double(runs$start)),
-    Peak = format_bytes(runs$peak), Limit = limit,
-    Memory = report_lanes(timeline, scene$range)
-  )
-  classes <- c("name", "verdict", "name", "name", rep("number", 3L), "lane")
-  c(
-    html_table("verdicts", columns, classes, ifelse(runs$died, "died", "")),
-    html_note(paste0(
-      "Memory is drawn against time, and is darkest at ",
-      if (is.na(timeline$full)) "the limit" else format_bytes(timeline$full),
-      "."
-    ))
-  )
-}
+# Pieces of HTML. htmltools escapes text, and valid_text() has made it visible.
 
 html_note <- function(text) {
-  if (length(text) > 0L) html_tag("p", paste(text, collapse = " "), "note")
+  htmltools::tags$p(class = "note", valid_text(text))
 }
 
-# Each run's row of the timeline, as a gradient with hard stops.
-report_lanes <- function(timeline, range) {
-  spans <- join_cells(timeline$cells)
-  percent <- function(time) sprintf("%.1f%%", rescale(time, range, c(0, 100)))
-  stops <- sprintf(
-    "transparent 0 %s,%s 0 %s", percent(spans$from), level_colour(spans$level),
-    percent(pmax(spans$to, spans$from + diff(range) / 100))
-  )
-  stops <- split(stops, factor(spans$run, timeline$runs$run))
-  lanes <- sprintf(
-    "<div style=\"background:linear-gradient(90deg,%s,transparent 0)\"></div>",
-    vapply(stops, paste, "", collapse = ",")
-  )
-  replace(lanes, lengths(stops) == 0L, "-")
-}
-
-report_leaks <- function(log) {
-  leaks <- log_leaks(log)
-  if (nrow(leaks) == 0L) {
+# Lines to paste, with a button that copies them.
+html_lines <- function(lines, key) {
+  if (length(lines) == 0L) {
     return(NULL)
   }
-  columns <- list(
-    Phase = html_text(plot_phase_label(leaks$phase)),
-    Finding = paste0(ifelse(leaks$certain, "", "possible "), leaks$kind),
-    Size = format_bytes(leaks$bytes), Evidence = html_text(leaks$evidence)
+  tags <- htmltools::tags
+  tags$div(
+    class = "lines", tags$pre(paste(valid_text(lines), collapse = "\n")),
+    tags$button(
+      type = "button", `data-copy` = NA, `data-key` = paste("copy", key),
+      `aria-live` = "polite", "Copy"
+    )
   )
-  html_table("leaks", columns, c("name", "", "number", ""))
 }
 
-report_phases <- function(log, most = 500L) {
-  summary <- log_summary(log)
-  if (nrow(summary) == 0L) {
-    return(html_note("No phases are on record."))
-  }
-  layout <- phase_layout(summary)
-  shown <- take_rows(summary, seq_len(min(nrow(summary), most)))
-  figures <- lapply(layout$cells, function(x) x$format(shown[[x$from]]))
-  names(figures) <- sub("^(.)", "\\U\\1", names(figures), perl = TRUE)
-  names(figures) <- sub("cpu", "CPU", names(figures), ignore.case = TRUE)
-  columns <- c(list(Phase = html_text(plot_phase_label(shown$phase))), figures)
-  c(
-    html_table("phases", columns, c("name", rep("number", length(figures)))),
-    html_note(c(
-      if (nrow(summary) > most) {
-        paste0("The ", most, " costliest of ", format_count(nrow(summary)), ".")
-      },
-      layout$notes
-    ))
+html_run_link <- function(id, label, key) {
+  id <- valid_text(id)
+  htmltools::tags$a(
+    href = paste0("#run=", url_encode(id)), `data-run` = id,
+    `data-key` = paste(key, id), label
+  )
+}
+
+url_encode <- function(text) {
+  vapply(
+    text, utils::URLencode, character(1L),
+    reserved = TRUE, repeated = TRUE, USE.NAMES = FALSE
   )
 }

@@ -12,7 +12,7 @@ made_up_run <- function(run = "a", size = 60L, start = 0, killed = FALSE,
   memory <- function(time) 1e8 + (top - 1e8) * (time / span)^2
   from <- span * c(0, 0.25, 0.3, 0.5, 0.9)
   to <- span * c(0.25, if (killed) 1 else 0.9, 0.5, 0.7, 1)
-  stays <- seq_len(if (killed) 4L else 5L)
+  calls <- seq_len(if (killed) 4L else 5L)
   names <- c("load", "fit", "fit/warm up", "fit/sample", "save")
   open <- killed & names == "fit"
   new_log(
@@ -36,7 +36,7 @@ made_up_run <- function(run = "a", size = 60L, start = 0, killed = FALSE,
       seconds = to - from, depth = c(1L, 1L, 2L, 2L, 1L), count = rep(1, 5L),
       resident_before = memory(from), resident_after = memory(to),
       open = open, completed = !open
-    ), `[`, stays),
+    ), `[`, calls),
     messages = if (killed) {
       list(run = run, kind = "oom", text = "Detected 1 oom-kill event(s)")
     }
@@ -47,6 +47,61 @@ made_up_fleet <- function(count, killed = integer(), size = 20L) {
   bind_logs(lapply(seq_len(count), function(i) {
     made_up_run(paste0("r", i), size, start = i %% 7L, killed = i %in% killed)
   }))
+}
+
+# Many copies of one run, the first `killed` of them dead. Peaks rise with the
+# run's number.
+made_up_copies <- function(count, size = 20L, killed = 0L) {
+  alive <- made_up_run(size = size)
+  dead <- made_up_run(size = size, killed = TRUE)
+  copy <- function(table, numbers) {
+    number <- rep(numbers, each = nrow(table))
+    table <- take_rows(table, rep(seq_len(nrow(table)), length(numbers)))
+    table$run <- sprintf("r%d", number)
+    if (!is.null(table$name)) table$name <- sprintf("worker_r%d", number)
+    sizes <- grep("^(resident|tree_memory|peak$)", names(table))
+    table[sizes] <- lapply(table[sizes], `*`, 0.5 + number / count / 2)
+    table
+  }
+  do.call(new_log, Map(alive, dead, f = function(alive, dead) {
+    Map(c, copy(dead, seq_len(killed)), copy(alive, (killed + 1L):count))
+  }))
+}
+
+# A reading of the stack each second of a made-up run of 60: 15 s in read_data,
+# 30 s in fit_model > lm, which grows by 300 MB, and 15 s in fit_model > predict.
+with_stacks <- function(log, run = "a") {
+  calls <- c("read_data", "fit_model > lm", "fit_model > predict")
+  log$stacks <- new_table("stacks", list(
+    run = run, time = log$runs$start[log$runs$run == run] + 1:60,
+    call = rep(paste("main >", calls), c(15L, 30L, 15L)),
+    resident = 1e8 + 1e7 * cumsum(rep(c(0, 1, 0), c(15L, 30L, 15L)))
+  ))
+  log
+}
+
+# A made-up run that outlives a child, which is killed for memory after 20 s.
+made_up_fault <- function() {
+  log <- made_up_run()
+  log$samples$oom_kills <- rep(0:1, c(19L, 41L))
+  log$samples$tree_memory[10:19] <- log$samples$cgroup_memory[10:19] <- 9.9e8
+  log$runs$oom_kills <- 1
+  log
+}
+
+# A shell that runs `sort | gzip`.
+made_up_pipeline <- function() {
+  log <- made_up_run(size = 10L)
+  log$samples$tick <- 1:10
+  log$samples$tree_memory <- log$samples$resident + 6e8
+  log$samples$tree_cpu_seconds <- 1.75 * 1:10
+  log$children <- new_table("children", list(
+    run = "a", time = plot_epoch + rep(1:10, each = 2L), pid = 7:8,
+    tick = rep(1:10, each = 2L), parent = 100L, command = c("sort", "gzip"),
+    resident = c(5e8, 1e8), core = c(100, 25),
+    cpu_seconds = rep(1:10, each = 2L) * c(1, 0.25)
+  ))
+  log
 }
 
 hostile_labels <- c(

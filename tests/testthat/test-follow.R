@@ -33,7 +33,7 @@ test_that("it follows growth, rotation and new files, and shows only news", {
   expect_identical(rows("runs"), c(0L, 1L, 1L, 1L, 2L))
 })
 
-test_that("it waits for a run, until `timeout` or for `times` looks", {
+test_that("it waits for a run, until `timeout` or for `times` reads", {
   path <- local_log_path()
   expect_output(
     log <- log_follow(path, 60, "table", timeout = 0.05),
@@ -47,20 +47,56 @@ test_that("the table has deaths first, with the last memory and cores", {
   log <- made_up_fleet(25L, killed = 9L)
   log$samples$tree_cpu_seconds <- 3 * log$samples$cpu_seconds
   log$runs$name[9L] <- "a\033[2Jb"
-  lines <- follow_lines(follow_table(log, judge_runs(log)), damaged = 2)
+  lines <- follow_lines(follow_table(log, diagnose_runs(log)), damaged = 2)
   expect_identical(gsub(" +", " ", lines[c(1:4, 23L)]), c(
     "25 runs: 1 out of memory, 24 finished; 2 damaged records",
     "run state phase time cores memory peak limit",
-    "a [2Jb out of memory fit 20 s 1.5 900 MB 900 MB 90%",
+    "a<U+001B>[2Jb out of memory fit 20 s 1.5 900 MB 900 MB 90%",
     "worker_r7 finished - 20 s - - 900 MB -",
     "... and 5 more runs"
   ))
   expect_lt(max(nchar(lines)), 80L)
 })
 
+test_that("the table says where each run is, and which one waits", {
+  log <- made_up_fleet(2L)
+  diagnosis <- diagnose_runs(log)
+  diagnosis$verdict <- "running"
+  diagnosis$phase <- c("fit", "a\u202eb")
+  diagnosis$waiting_seconds <- c(NA, 900)
+  diagnosis$call <- c(paste0(strrep("outer > ", 20L), "lm"), "readLines")
+  lines <- follow_lines(follow_table(log, diagnosis))
+  expect_identical(lines[1L], "2 runs: 1 running, 1 waiting")
+  expect_match(lines[4L], "^  in [.]{3} > (outer > )+lm$")
+  expect_match(lines[5L], "waiting 15 min +a<U[+]202E>b")
+  expect_identical(lines[6L], "  in readLines")
+  expect_lt(max(nchar(lines)), 80L)
+})
+
+test_that("a report is live while it is followed, and final afterwards", {
+  file <- local_report_path()
+  path <- write_records(start_line(), sample_line(1:3), end_line(3))
+  log <- log_load(path)
+  show <- report_display(file, FALSE, path, seconds = 3, panels = "loss")
+  expect_message(expect_output(show(log, diagnose_runs(log), 0)), "file:///")
+  expect_equal(read_report_data(file)$live, 3)
+  expect_output(suppressMessages(
+    log_follow(path, display = "report", file = file, title = "Monday")
+  ))
+  expect_null(read_report_data(file)$live)
+  expect_match(read_page(file), "<h1>Monday</h1>")
+  expect_no_match(read_page(file), "frame-src")
+  expect_identical(dir(dirname(file), all.files = TRUE)[-(1:2)], "report.html")
+  expect_error(
+    log_follow(path, display = "report", file = path, overwrite = TRUE),
+    class = "autometric_file_error"
+  )
+  expect_bad_argument(log_follow(path, 1, "report", view = "phases"), "view")
+})
+
 test_that("a terminal's table is redrawn in place", {
   show <- table_display(in_place = TRUE)
-  display <- function(log) capture_output_lines(show(log, judge_runs(log), 0))
+  display <- function(log) capture_output_lines(show(log, diagnose_runs(log), 0))
   expect_match(display(made_up_run())[1L], "^1 run")
   expect_identical(display(made_up_run()), character())
   expect_match(display(made_up_fleet(2L))[1L], "^\033\\[3A\033\\[J2 runs")
@@ -73,7 +109,7 @@ test_that("a plot keeps the chosen runs, range and panels", {
     path,
     runs = "local", times = 1, from = -10, panels = c("memory", "loss")
   ))
-  expect_true(all(c("local", "90", "100", "loss", "not recorded") %in% text))
+  expect_true(all(c("test.log", "90", "100", "loss", "not recorded") %in% text))
 })
 
 test_that("an interrupt ends it, and gives the log so far", {

@@ -109,13 +109,64 @@ test_that("several runs get a line and a row of bands each", {
 
 test_that("tools that sum the tree get one CPU line, and PSS if it differs", {
   log <- made_up_run()
-  log$runs$format <- "prmon"
   log$samples$cpu_seconds <- NA
   log$samples$tree_memory <- log$samples$resident / 2
   expect_identical(
     dashboard(log)$lines$label,
     c("proportional (PSS)", "resident", "all processes")
   )
+})
+
+test_that("CPU between ticks is the rate since the point before", {
+  log <- log_load(system.file("extdata", "killed.log", package = "autometric"))
+  cores <- line_points(dashboard(log), "cpu", "process")
+  expect_lt(max(log$samples$core), 85)
+  expect_true(all(abs(cores$value[cores$time > 7] - 1) < 0.12))
+  used <- sum(diff(cores$time) * cores$value[-1L])
+  expect_equal(used, max(log$samples$cpu_seconds), tolerance = 1e-3)
+  percent <- metric_data(log, metric = "core")$points
+  expect_true(all(abs(percent$value[percent$time > 7.3] - 100) < 12))
+})
+
+test_that("no rate is drawn above the cores there are", {
+  log <- made_up_run(size = 10L)
+  log$samples$tree_cpu_seconds <- c(1:5, 14:18)
+  cores <- line_points(dashboard(log), "cpu", "with children")
+  expect_equal(max(cores$value), 2)
+  log$samples[c("cpu_seconds", "tree_cpu_seconds", "core")] <- list(NA, NA, 260)
+  expect_equal(max(line_points(dashboard(log), "cpu", "process")$value), 2)
+})
+
+test_that("mapped files and /dev/shm lie apart from the heap, if large", {
+  log <- made_up_run()
+  log$samples[c("mapped", "shared_memory")] <- list(2e7, 0)
+  expect_identical(dashboard(log, "memory")$lines$label, "resident")
+  log$samples$mapped <- 0.3 * log$samples$resident
+  log$samples$shared_memory <- 0.2 * log$samples$resident
+  data <- dashboard(log, "memory")
+  labels <- c("heap", "mapped files", "shared (/dev/shm)")
+  expect_identical(data$lines$label[data$lines$stacked], labels)
+  drawn <- panel_parts(data, 1L, c(0, 60))$points
+  tops <- tapply(drawn$value, drawn$line, max)
+  expect_equal(as.vector(tops), c(4.5e8, 7.2e8, 9e8, 9e8))
+  expect_drawn(plot(log), labels)
+})
+
+test_that("memory and CPU are stacked by program, where there are several", {
+  log <- made_up_pipeline()
+  data <- dashboard(log)
+  expect_true(all(c("Memory by program", "CPU by program") %in% data$panels$title))
+  expect_equal(max(line_points(data, "programs", "sort")$value), 5e8)
+  expect_equal(max(line_points(data, "programs.1", "gzip")$value), 0.25)
+  expect_drawn(plot(log, panels = "programs"), c("sort", "gzip"))
+  expect_false("programs" %in% dashboard(made_up_run())$panels$panel)
+})
+
+test_that("a fault is marked where it happened", {
+  log <- made_up_fault()
+  marks <- dashboard(log)$marks
+  expect_identical(list(marks$time, marks$state), list(20, "fault"))
+  expect_match(drawn_text(plot(log)), "finished with 1 fault", all = FALSE)
 })
 
 test_that("a log of the node alone shows its memory and load", {

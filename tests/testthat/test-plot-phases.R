@@ -22,7 +22,7 @@ test_that("boxes hold the quartiles, costliest first", {
   )
 })
 
-test_that("a fold weighs as its stays, and keeps its extremes", {
+test_that("an aggregated row weighs as its calls, and keeps its extremes", {
   log <- timed_log(
     phase = "step", seconds = c(10, 5), count = c(1000, 1), start = plot_epoch,
     seconds_min = c(0.001, NA), seconds_max = c(0.5, NA)
@@ -33,6 +33,21 @@ test_that("a fold weighs as its stays, and keeps its extremes", {
   )
   expect_drawn(plot(log, "phases"), c("1,001", "Duration (log scale)", "10 ms"))
   expect_no_match(drawn_text(plot(log, "phases")), "Memory")
+})
+
+test_that("the peak that a phase added is drawn, and a bound as a bound", {
+  log <- timed_log(
+    phase = c("exact", "seen", "open"), seconds = 3:1, start = plot_epoch,
+    peak_added = c(3e8, 2e8, 1e8), peak_exact = c(TRUE, FALSE, TRUE),
+    peak = 4e8, open = c(FALSE, FALSE, TRUE)
+  )
+  phases <- phases_data(new_scene(log))$phases
+  expect_equal(phases$peak_added, c(3e8, 2e8, 1e8))
+  expect_identical(phases$peak_added_bound, c(FALSE, TRUE, TRUE))
+  expect_identical(phases$seconds_max_bound, c(FALSE, FALSE, TRUE))
+  text <- drawn_text(plot(log, "phases"))
+  expect_true("Peak added (MB)" %in% text)
+  expect_match(text, "an arrowhead means at least", all = FALSE)
 })
 
 test_that("time outside any phase is shown only if it matters", {

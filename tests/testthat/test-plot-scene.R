@@ -10,12 +10,35 @@ test_that("deaths come first, with their verdicts", {
 test_that("an ending says how sure it is", {
   runs <- data.frame(
     verdict = c("out of memory", "unknown", "unknown"), certain = FALSE,
-    died = c(TRUE, TRUE, FALSE), phase = c(default_phase, "fit", "fit")
+    died = c(TRUE, TRUE, FALSE), phase = c(default_phase, "fit", "fit"),
+    faults = 0L, waiting_seconds = NA_real_, succeeded_later = FALSE
   )
   expect_identical(
     describe_ending(runs),
     c("probably out of memory", "died in fit (cause unknown)", "unknown")
   )
+})
+
+test_that("an ending tells of faults, waiting and a later success", {
+  runs <- data.frame(
+    verdict = c("finished", "running", "crashed"), certain = TRUE,
+    died = c(FALSE, FALSE, TRUE), phase = c(NA, "fit", "a\u202eb"),
+    faults = c(2L, 0L, 0L), waiting_seconds = c(NA, 600, NA),
+    succeeded_later = c(FALSE, FALSE, TRUE)
+  )
+  expect_identical(describe_ending(runs), c(
+    "finished with 2 faults", "waiting for 10 min in fit",
+    "crashed in a<U+202E>b, succeeded later"
+  ))
+})
+
+test_that("workers follow their parent, and are counted as its own", {
+  log <- made_up_fleet(4L)
+  log$runs$parent <- c(NA, NA, "r1", "r1")
+  expect_identical(new_scene(log)$runs$run, c("r1", "r3", "r4", "r2"))
+  expect_identical(runs_title(new_scene(log)$runs), "2 jobs with 2 workers")
+  log$runs$parent[2L] <- "r3"
+  expect_drawn(plot(log), "worker_r1 with 3 workers")
 })
 
 test_that("runs are chosen by id, name, job or row", {
@@ -30,12 +53,12 @@ test_that("runs are chosen by id, name, job or row", {
   }
 })
 
-test_that("labels tell runs of one name apart", {
-  runs <- new_table("runs", list(
-    run = c("a", "b", "c", "d", "e"), name = c("w", "w", "w", "x", NA),
-    pid = c(1L, 2L, 2L, 3L, 4L)
-  ))
-  expect_identical(scene_labels(runs), c("w 1", "w 2 b", "w 2 c", "x", "pid 4"))
+test_that("runs have the names that log_diagnose() gives them", {
+  log <- made_up_fleet(2L, killed = 2L)
+  log$runs[c("name", "script", "array_job")] <- list("local", "fit.R", "5")
+  log$runs[c("job", "array_task")] <- list(c("6", "7"), c("3", "4"))
+  expect_drawn(plot(log), c("fit.R (job 5_3)", "fit.R (job 5_4)"))
+  expect_drawn(plot(log, runs = "5_4"), "fit.R (job 5_4)")
 })
 
 test_that("a range is seconds, a difftime or a date-time", {

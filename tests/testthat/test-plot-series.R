@@ -1,29 +1,38 @@
-test_that("thinning keeps every slice's extremes, and both ends", {
-  withr::local_seed(1)
-  time <- sort(runif(1e5, 0, 1000))
-  value <- rnorm(1e5)
-  kept <- thin_points(time, value, c(0, 1000), bins = 100L)
-  slice <- ceiling(time / 10)
-  expect_lte(length(kept), 402L)
-  expect_false(is.unsorted(kept, strictly = TRUE))
-  expect_identical(range(kept), c(1L, 100000L))
-  expect_equal(tapply(value[kept], slice[kept], max), tapply(value, slice, max))
-  expect_equal(tapply(value[kept], slice[kept], min), tapply(value, slice, min))
+# The positions that thinning keeps of one series.
+thin_points <- function(time, value, range, bins) {
+  match(thin_series(as_series(1L, time, value), range, bins)$time, time)
+}
+
+rates <- function(time, value, interval = 1, most = NULL) {
+  rate_series(as_series(1L, time, value), 0, interval, most)[c("time", "value")]
+}
+
+test_that("several series are thinned at once, each to its own measure", {
+  series <- as_series(rep(1:3, each = 100L), rep(1:100, 3L), sin(1:300))
+  range <- cbind(c(0, 0, 40.5), c(100, 100, 50.5))
+  thinned <- thin_series(series, range, bins = c(5, 50, 50), tail = 4L)
+  expect_identical(thinned$thinned, 1L)
+  expect_identical(tabulate(thinned$id), c(15L, 100L, 12L))
+  expect_identical(utils::tail(thinned$time[thinned$id == 1L], 4L), 97:100)
 })
 
-test_that("thinning keeps the range, and a neighbour on each side", {
-  expect_identical(thin_points(1:10, 1:10, c(3.5, 6.5), 100L), 3:7)
-  expect_identical(thin_points(double(), double(), c(0, 1), 100L), integer())
-  value <- replace(rep(1, 1e4), c(100L, 5000L), c(9, 5))
-  kept <- thin_points(1:1e4, value, c(2000.5, 8000.5), 10L)
-  expect_identical(range(kept), c(2000L, 8001L))
-  expect_identical(max(value[kept]), 5)
+test_that("a thinned rate still adds up to its counter", {
+  withr::local_seed(1)
+  time <- cumsum(c(0, rexp(5000L)))
+  rate <- sample(c(0, 0, 0, 8), 5001L, replace = TRUE)
+  thinned <- thin_series(as_series(1L, time, rate), range(time), 20L, TRUE)
+  area <- function(time, value) sum(diff(time) * value[-1L])
+  expect_lte(length(thinned$time), 22L)
+  expect_equal(area(thinned$time, thinned$value), area(time, rate))
 })
 
 test_that("only a dense series has an envelope", {
-  expect_null(series_envelope(1:30, 1:30, c(0, 30), bins = 10L))
+  envelope <- function(time, value, ...) {
+    series_envelopes(as_series(1L, time, value), ...)[-1L]
+  }
+  expect_length(envelope(1:30, 1:30, c(0, 30), bins = 10L)$time, 0L)
   value <- c(7, rep(c(0, 0, 0, 0, 5), 20L))
-  expect_equal(series_envelope(0:100, value, c(0, 100), 2L), list(
+  expect_equal(envelope(0:100, value, c(0, 100), 2L), list(
     time = c(0, 25.5, 75.5), low = c(7, 0, 0), mean = c(7, 1, 1),
     high = c(7, 5, 5)
   ))
@@ -31,22 +40,35 @@ test_that("only a dense series has an envelope", {
 
 test_that("a series is sorted and has no missing points", {
   expect_identical(
-    as_series(c(3, 1, NA, 2, 4), c(30, 10, 5, NA, Inf)),
-    list(time = c(1, 3), value = c(10, 30))
+    as_series(1L, c(3, 1, NA, 2, 4), c(30, 10, 5, NA, Inf)),
+    list(id = c(1L, 1L), time = c(1, 3), value = c(10, 30))
+  )
+})
+
+test_that("the point before a moment is never another series'", {
+  series <- as_series(c(1L, 1L, 2L), c(1, 5, 3), 1:3)
+  expect_identical(
+    point_before(series, c(2L, 1L, 1L, 2L, 3L), c(2, 5, 4, 9, 9)),
+    c(NA, 2L, 1L, 3L, NA)
   )
 })
 
 test_that("rates start at the run's start and skip a counter that falls", {
-  counter <- as_series(1:4, c(2, 3, 1, 5))
   expect_equal(
-    series_rate(counter, start = 0, interval = 1),
-    list(time = c(0, 1, 2, 4), value = c(2, 2, 1, 4))
+    rates(1:4, c(2, 3, 1, 5)), list(time = c(0, 1, 2, 4), value = c(2, 2, 1, 4))
   )
-  later <- series_rate(as_series(101:102, c(500, 501)), 0, 1)
-  expect_equal(later, list(time = c(101, 102), value = c(1, 1)))
+  expect_equal(
+    rates(101:102, c(500, 501)), list(time = c(101, 102), value = c(1, 1))
+  )
 })
 
 test_that("readings between ticks give no wild rates", {
-  counter <- as_series(c(1, 1.002, 1.5, 2, 2.001), c(1, 1.01, 1.5, 2, 2.01))
-  expect_equal(series_rate(counter, 0, 1)$value, c(1, 1, 1))
+  expect_equal(
+    rates(c(1, 1.002, 1.5, 2, 2.001), c(1, 1.01, 1.5, 2, 2.01)),
+    list(time = c(0, 1, 1.5, 2), value = c(1, 1, 1, 1))
+  )
+})
+
+test_that("time that is counted late is drawn earlier, not above the cores", {
+  expect_equal(rates(1:4, c(1, 1, 1, 6), most = 2)$value, c(1, 1, 1, 2, 2))
 })

@@ -24,7 +24,7 @@ test_that("without a real limit the colour is in bytes", {
 
 test_that("a spike colours its own slice only, and only within the range", {
   log <- made_up_run(size = 1e4, top = 2e8)
-  log$samples$resident[5020L] <- 1e9
+  log$samples[5020L, c("resident", "tree_memory")] <- 1e9
   cells <- timeline(log)$cells
   expect_equal(cells$from[cells$level > 0.5], 5000)
   expect_lt(highest(timeline(log, from = 6000)), 0.5)
@@ -40,4 +40,31 @@ test_that("among 1,000 runs, the deaths keep rows with names", {
     plot(made_up_fleet(60L, killed = 41L, size = 3L)),
     c("60 runs", "worker_r41", "out of memory in fit", "59 more runs")
   )
+})
+
+test_that("a few runs fill the picture", {
+  for (count in c(1L, 6L)) {
+    rows <- timeline_rows(logical(count), height = 4, line = 0.15)
+    expect_equal(sum(rows$size), 4)
+  }
+})
+
+test_that("a job that died without records has a row", {
+  folder <- withr::local_tempdir()
+  write_records(start_line(), end_line(3), path = file.path(folder, "a.log"))
+  writeLines(
+    "slurmstepd: error: Detected 1 oom-kill event(s) in StepId=141.batch.",
+    file.path(folder, "slurm-141.out")
+  )
+  text <- drawn_text(plot(log_load(folder)))
+  expect_match(text, "141", all = FALSE)
+  expect_match(text, "out of memory.*no records", all = FALSE)
+})
+
+test_that("short runs that follow each other share lanes", {
+  runs <- data.frame(from = c(0, 1:40), to = c(50, 1:40 + 1.5), workers = 0L)
+  runs$workers[1L] <- 40L
+  expect_identical(shared_lanes(runs), c(NA, rep(1:2, 20L)))
+  runs$to <- 50
+  expect_identical(shared_lanes(runs), rep(NA_integer_, 41L))
 })

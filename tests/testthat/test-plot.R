@@ -1,4 +1,4 @@
-views <- c("dashboard", "timeline", "phases")
+views <- c("dashboard", "timeline", "phases", "calls")
 
 test_that("one run is a dashboard and several are a timeline", {
   local_device()
@@ -59,6 +59,7 @@ test_that("bad arguments are named before anything is drawn", {
   expect_bad_argument(plot(log, "pie"), "view")
   expect_bad_argument(plot(log, panels = "colour"), "panels")
   expect_bad_argument(plot(log, align = "left"), "align")
+  expect_bad_argument(plot(log, "calls", measure = "cpu"), "measure")
   expect_bad_argument(plot(log, top = 0), "top")
   expect_bad_argument(plot(log, rollup = 1), "rollup")
   expect_bad_argument(plot(log, main = 1), "main")

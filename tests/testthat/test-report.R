@@ -1,94 +1,99 @@
-local_report_path <- function(frame = parent.frame()) {
-  for (package in c("dygraphs", "htmltools", "htmlwidgets", "jsonlite")) {
-    skip_if_not_installed(package)
-  }
-  file.path(withr::local_tempdir(.local_envir = frame), "report.html")
-}
-
-read_page <- function(file) {
-  paste(readLines(file, encoding = "UTF-8"), collapse = "\n")
-}
-
-read_charts <- function(file) {
-  lines <- readLines(file, encoding = "UTF-8")
-  jsonlite::fromJSON(lines[grep("id=\"data\"", lines) + 1L])
-}
-
-# What report-driver.js saw in the report `file`.
-drive_report <- function(file) {
-  skip_on_cran()
-  skip_if_not_installed("processx")
-  browser <- Sys.which(c("chromium", "chromium-browser", "google-chrome"))
-  skip_if(all(browser == ""), "Chromium is not on the PATH")
-  driver <- readLines(test_path("report-driver.js"))
-  cat("<script>", driver, "</script>", file = file, sep = "\n", append = TRUE)
-  profile <- withr::local_tempdir()
-  result <- processx::run(
-    browser[browser != ""][[1L]],
-    c(
-      "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-      "--disable-background-networking", "--disable-component-update",
-      "--disable-sync", "--window-size=1200,1600", "--enable-logging=stderr",
-      if (Sys.info()[["effective_user"]] == "root") "--no-sandbox",
-      paste0("--user-data-dir=", profile), "--dump-dom", normalizePath(file)
-    ),
-    env = c("current", TMPDIR = profile), timeout = 180, cleanup_tree = TRUE
-  )
-  # Script errors and refused requests both go to the console.
-  expect_no_match(result$stderr, ":CONSOLE")
-  title <- sub("^.*<title>seen:([^<]*).*$", "\\1", result$stdout)
-  json <- utils::URLdecode(title)
-  Encoding(json) <- "UTF-8"
-  jsonlite::fromJSON(json)
-}
-
-test_that("in a browser, charts zoom together, read out, and keep text text", {
-  file <- local_report_path()
-  log <- bind_logs(list(
-    made_up_run("a", size = 10L), made_up_run("b", killed = TRUE)
-  ))
-  log$runs$name <- hostile_labels[1:2]
-  log$runs$host <- log$runs$job <- hostile_labels[2:1]
-  log$messages$text <- paste("oom-kill", hostile_labels[2L])
-  log$phases$phase[log$phases$phase == "load"] <- hostile_labels[1L]
-  log$phases$phase[log$phases$phase == "fit"] <- hostile_labels[3L]
-  log$values <- new_table("values", list(
-    run = "b", time = plot_epoch + c(10, 30), name = hostile_labels[2L],
-    value = c(1, 42)
-  ))
-  seen <- drive_report(log_report(log, file, title = hostile_labels[1L]))
-  expect_null(seen$error)
-
-  each_chart <- function(range) matrix(range, 3L, 2L, byrow = TRUE)
-  expect_equal(seen$whole, each_chart(c(0, 60)))
-  expect_equal(seen$zoomed, each_chart(c(20, 40)), tolerance = 0.01)
-  expect_equal(seen$panned, each_chart(c(25, 45)), tolerance = 0.01)
-  expect_equal(seen$reset, seen$whole)
-  expect_equal(seen$second[1L, ], c(0, 10))
-  expect_identical(seen$zoomedBands, seen$bands[-1L])
-  expect_identical(seen$readout, c("300 MB", "0.5", "42"))
-  expect_match(seen$moment, "^(29.9|30.0) s, 22:00:(29|30) UTC, in fit/")
-
-  expect_false(seen$hacked)
-  expect_identical(seen$requests, 0L)
-  expect_identical(seen$heading, hostile_labels[1L])
-  expect_identical(seen$names, hostile_labels[2:1])
-  expect_identical(seen$bands[1:2], hostile_labels[c(1L, 3L)])
-  expect_identical(seen$titles[3L], hostile_labels[2L])
-  expect_true(all(hostile_labels[c(1L, 3L)] %in% seen$phases))
-})
-
 test_that("the page has verdicts, advice and phases, and links to nothing", {
   file <- file.path(dirname(local_report_path()), "new", "report.html")
   log <- made_up_fleet(3L, killed = 2L)
   expect_identical(expect_invisible(log_report(log, file, charts = 2)), file)
-  page <- read_page(file)
-  expect_match(page, "3 runs on node7 from .*: 1 out of memory, 2 finished")
-  expect_match(page, "<span>out of memory in fit</span>")
+  page <- read_markup(file)
+  expect_match(page, "3 runs on node7, from .*1 out of memory<.*2 finished<")
   expect_match(page, "#SBATCH --mem=")
-  expect_match(page, "<td class=\"name\">fit/sample</td>")
-  expect_no_match(page, "<[a-z]+ [^<>]*(src|href)=|@import|sourceMappingURL")
-  expect_identical(read_charts(file)$label, c("worker_r2", "worker_r1"))
+  expect_match(page, "There are no charts for 1 run.")
+  expect_no_match(read_page(file), "(src|href)=\"(?!#|data:,)|@import", perl = TRUE)
+  data <- read_report_data(file)
+  expect_identical(report_text(data$runTable, "Verdict")[1L], "out of memory in fit")
+  expect_true("fit/sample" %in% report_text(data$tables$phases$columns, "Phase"))
+  expect_identical(data$runs$label[data$runs$charted], c("worker_r2", "worker_r1"))
+})
+
+test_that("it opens on deaths by cause, with task, function and directives", {
+  log <- with_stacks(made_up_fleet(4L, killed = 2:3, size = 60L), "r2")
+  log$runs[4L, c("ending", "exit_code", "signal")] <- list("command", 139L, 11L)
+  page <- read_markup(log_report(log, local_report_path()))
+  cards <- strsplit(sub("<section id=\"timeline.*", "", page), "<article")[[1L]][-1L]
+  expect_length(cards, 2L)
+  expect_match(cards[1L], "Out of memory .*2 runs died")
+  expect_match(cards[1L], "<b>fit</b> in <code>main &gt; fit_model &gt; predict")
+  directives <- advice_directives(log_advise(log))
+  expect_match(cards[1L], paste(directives, collapse = " "), fixed = TRUE)
+  expect_match(cards[2L], "Crashed .*href=\"#run=r4\"")
+  expect_no_match(cards[2L], "--mem")
+})
+
+test_that("a fault in a run that went on has a card, and a clean log none", {
+  log <- made_up_run()
+  file <- local_report_path()
+  expect_match(read_markup(log_report(log, file)), "id=\"problems\" hidden")
+  log <- made_up_fault()
+  expect_match(read_markup(log_report(log, file)), "1 fault in 1 run that went on")
+})
+
+test_that("a log is diagnosed once", {
+  count <- 0L
+  namespace <- asNamespace("autometric")
+  counter <- function() count <<- count + 1L
+  suppressMessages(trace(
+    "diagnose_runs", bquote(.(counter)()),
+    print = FALSE, where = namespace
+  ))
+  withr::defer(suppressMessages(untrace("diagnose_runs", where = namespace)))
+  log_report(made_up_fleet(2L, killed = 1L), local_report_path())
+  expect_identical(count, 1L)
+})
+
+test_that("the phases and the advice have the numbers of the functions", {
+  log <- made_up_fleet(3L, killed = 2L)
+  tables <- read_report_data(log_report(log, local_report_path()))$tables
+  summary <- log_summary(log, rollup = TRUE)
+  shown <- function(title) report_text(tables$phases$columns, title)
+  expect_identical(shown("Share"), format_percent(summary$share))
+  expect_identical(shown("Calls"), format_count(summary$count))
+  expect_identical(
+    report_text(tables$advice$columns, "Task"),
+    log_advise(log, by = "phase")$phase
+  )
+})
+
+test_that("a run has the same lines in a fleet's report as in its dashboard", {
+  log <- made_up_fleet(3L, killed = 2L)
+  own <- log$samples$run == "r3"
+  log$samples$tree_memory[own] <- 9.5e8
+  log$samples$write_bytes[own] <- 3e6 * 1:20
+  data <- read_report_data(log_report(log, local_report_path()))
+  lines <- data$lines
+  line <- rep(seq_along(lines$size), lines$size)
+  for (run in log$runs$run) {
+    drawn <- dashboard_data(new_scene(log, run))
+    rows <- which(data$runs$id[lines$run + 1L] == run)
+    expect_identical(data$words[lines$label[rows] + 1L], drawn$lines$label)
+    value <- data$points$value * data$panels$scale[lines$panel[line] + 1L]
+    expect_equal(value[line %in% rows], drawn$points$value, tolerance = 1e-3)
+  }
+})
+
+test_that("every one of 1,000 runs has charts with its peak, in under 10 MB", {
+  log <- made_up_copies(1000L, size = 400L, killed = 3L)
+  spike <- which(log$samples$run == "r777")[123L]
+  log$samples[spike, c("resident", "tree_memory")] <- 9.87e8
+  file <- log_report(log, local_report_path())
+  expect_lt(file.size(file), 10e6)
+  expect_match(read_markup(file), "The charts of 997 runs are thinned")
+  data <- read_report_data(file)
+  run <- data$runs$id[rep(data$lines$run, data$lines$size) + 1L]
+  expect_setequal(run, log$runs$run)
+  expect_equal(max(data$points$value[run == "r777"]), 987)
+})
+
+test_that("a budget is shared out fairly", {
+  expect_identical(fair_level(c(10, 20), c(1, 1), 100), Inf)
+  expect_equal(fair_level(c(10, 500, 500), c(1, 1, 2), 100), 30)
 })
 
 test_that("a range of time narrows the charts to the runs within it", {
@@ -97,17 +102,20 @@ test_that("a range of time narrows the charts to the runs within it", {
   ))
   log$runs$virtual_limit <- 5e8
   file <- log_report(log, local_report_path(), from = 85, to = 100)
-  expect_equal(read_charts(file)$range, list(c(5, 20), c(0, 10)))
-  expect_match(read_page(file), "data-run=\"0\">worker_b<.*500 MB .virtual")
+  data <- read_report_data(file)
+  expect_identical(data$runs$charted, c(FALSE, TRUE, TRUE))
+  expect_equal(c(data$runs$first[2:3], data$runs$last[2:3]), c(5, 0, 20, 10))
+  expect_identical(report_text(data$runTable, "Limit")[2L], "500 MB (virtual)")
 })
 
 test_that("logs with little in them still give a page", {
   file <- local_report_path()
   expect_match(read_page(log_report(new_log(), file)), "The log has no runs")
-  bare <- new_log(runs = list(run = "bare"))
-  expect_match(read_page(log_report(bare, file)), "No phases are on record")
-  page <- read_page(log_report(made_up_run(size = 0L), file, charts = 0))
-  expect_no_match(page, "<script")
+  bare <- read_report_data(log_report(new_log(runs = list(run = "bare")), file))
+  expect_identical(bare$runs$id, "bare")
+  expect_length(bare$tables$phases$columns, 0L)
+  data <- read_report_data(log_report(made_up_run(size = 0L), file, charts = 0))
+  expect_length(data$lines$size, 0L)
 })
 
 test_that("only an earlier report is replaced unasked, and never the log", {

@@ -1,0 +1,116 @@
+# "What to request": the advice for each command, and a table by kind of task.
+
+most_requests <- 8L
+
+# Gives the `cards` and the `table` of that section, and two functions of rows
+# of diagnose_phases(): a sentence of advice for each, and the directives that
+# would get them all through.
+report_advice <- function(scene) {
+  log <- scene$log
+  diagnosis <- scene$diagnosis
+  evidence <- gather_needs(log, diagnosis)
+  by_command <- advise_from(log, diagnosis, by = "command", evidence = evidence)
+  by_task <- advise_from(log, diagnosis, by = "phase", evidence = evidence)
+  list(
+    cards = advice_cards(by_command, by_task), table = advice_table(by_task),
+    sentences = function(faults) {
+      death_advice(log, diagnosis, faults, evidence = evidence)
+    },
+    directives = function(faults) {
+      jobs <- evidence$groups$id[match(faults$run, diagnosis$run)]
+      rows <- by_command$command %in% evidence$jobs$kind[jobs]
+      if (any(rows)) advice_directives(by_command[rows, ])
+    }
+  )
+}
+
+advice_cards <- function(by_command, by_task) {
+  tags <- htmltools::tags
+  # A job that left no records tells nothing of what it needs.
+  by_command <- by_command[!is.na(by_command$memory) | by_command$runs > 0L, ]
+  count <- nrow(by_command)
+  if (count == 0L) {
+    return(list())
+  }
+  shown <- seq_len(min(count, most_requests))
+  notes <- c(
+    if (count > most_requests) {
+      paste(format_plural(count - most_requests, "smaller command"), "left out.")
+    },
+    advice_notes(by_command)
+  )
+  list(tags$div(
+    class = "card",
+    lapply(shown, function(row) advice_request(by_command[row, ], count > 1L)),
+    lapply(notes, html_note),
+    html_details(
+      "Submit the array's tasks by size", "arrays",
+      html_lines(advice_arrays(by_command), "arrays")
+    ),
+    html_details(
+      "crew controllers for targets", "controllers",
+      html_lines(advice_controllers(by_task), "controllers")
+    )
+  ))
+}
+
+advice_request <- function(advice, named) {
+  tags <- htmltools::tags
+  command <- valid_text(advice$command)
+  tags$div(
+    class = "request halves",
+    tags$div(
+      if (named) tags$h3(command),
+      tags$dl(
+        class = "amounts",
+        advice_amount(advice, "memory", "Memory", format_binary),
+        advice_amount(advice, "cores", "Cores", format_cores_advised),
+        advice_amount(advice, "seconds", "Time", format_seconds)
+      )
+    ),
+    html_lines(advice_directives(advice), paste("request", command))
+  )
+}
+
+format_cores_advised <- function(cores) {
+  format_count(round(cores, 1L))
+}
+
+# NA where the runs died too early to show it.
+known_advice <- function(advice, column) {
+  known <- advice[[paste0(column, "_known")]] %||% TRUE
+  replace(advice[[column]], !known, NA)
+}
+
+advice_amount <- function(advice, column, title, format) {
+  tags <- htmltools::tags
+  value <- known_advice(advice, column)
+  earlier <- c(
+    used = advice[[paste0(column, "_used")]],
+    had = advice[[paste0(column, "_requested")]]
+  )
+  earlier <- earlier[!is.na(earlier)]
+  is_bound <- advice$lower_bound && column != "cores" && !is.na(value)
+  tags$div(
+    tags$dt(title, if (is_bound) "(at least)"),
+    tags$dd(if (is.na(value)) "unknown" else format(value)),
+    lapply(names(earlier), function(name) {
+      tags$dd(class = "note", name, format(earlier[[name]]))
+    })
+  )
+}
+
+advice_table <- function(by_task) {
+  note <- "What each kind of task needs on a fresh worker."
+  report_table(by_task, notes = note, function(x) {
+    list(
+      Task = report_column(phase_label(x$phase)),
+      Count = number_column(x$tasks, format_count),
+      Memory = number_column(x$memory, format_binary, x$lower_bound),
+      Cores = number_column(known_advice(x, "cores"), format_cores_advised),
+      Time = number_column(known_advice(x, "seconds"), format_seconds, x$lower_bound),
+      `Memory used` = number_column(x$memory_used, format_binary),
+      `Time used` = number_column(x$seconds_used, format_seconds)
+    )
+  })
+}
