@@ -28,11 +28,7 @@ auto_callr_variables <- function(options) {
 # The engine and the phase for a child that runs one function, as with r() and
 # r_bg(). The second gets here through R6, so the whole stack is searched.
 auto_callr_task <- function() {
-  frame <- Find(
-    function(frame) "func" %in% names(frame) && frame_package(frame) == "callr",
-    sys.frames(),
-    right = TRUE
-  )
+  frame <- auto_find_frame("callr", "func")
   if (is.null(frame)) {
     return(NULL)
   }

@@ -53,5 +53,6 @@ auto_cmq_names <- function(frame) {
 
 # On the worker.
 auto_run_call <- function(loop, position, code) {
-  if (is_number(position)) log_phase(auto_labels(loop, position), code) else code
+  label <- auto_try(auto_labels(loop, position))
+  if (is_string(label)) log_phase(label, code) else code
 }

@@ -22,16 +22,23 @@ auto_append <- function(condition, text) {
 # The death of the worker with `pid`, or else of those that have not been
 # explained yet. NULL if the logs show none.
 auto_explanation <- function(pid = NULL) {
-  deadline <- Sys.time() + explain_wait_seconds
+  began <- Sys.time()
+  if (isTRUE(began < auto_state$search_again)) {
+    return(NULL)
+  }
   repeat {
     text <- suppressWarnings(auto_try(auto_describe_deaths(pid)))
-    if (length(text) > 0L || Sys.time() > deadline) break
+    if (length(text) > 0L) {
+      auto_state$explanations <- auto_state$explanations + 1
+      auto_state$explanation <- paste("autometric:", text, collapse = "\n")
+      return(auto_state$explanation)
+    }
+    if (Sys.time() > began + explain_wait_seconds) break
     Sys.sleep(0.1)
   }
-  if (length(text) > 0L) {
-    auto_state$explanations <- auto_state$explanations + 1
-    auto_state$explanation <- paste("autometric:", text, collapse = "\n")
-  }
+  # An engine may report one loss for each of a thousand tasks.
+  auto_state$search_again <- Sys.time() + 5 * (Sys.time() - began)
+  NULL
 }
 
 auto_describe_deaths <- function(pid) {

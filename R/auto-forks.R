@@ -33,7 +33,7 @@ auto_name_mclapply <- function(frame) {
   # mclapply() has other uses for lapply() than to run FUN.
   frame$lapply <- function(X, FUN, ...) { # nolint: object_name_linter.
     if (!identical(substitute(FUN), quote(FUN))) {
-      return(lapply(X, FUN, ...))
+      return(lapply(X = X, FUN = FUN, ...))
     }
     caller <- parent.frame()
     positions <- if (identical(caller, frame)) {
@@ -41,12 +41,11 @@ auto_name_mclapply <- function(frame) {
     } else {
       unlist(frame$sindex[caller$core])
     }
-    if (length(positions) == length(X)) {
-      lapply <- auto_lapply(
-        loop$labels(positions), auto_phase_function(loop$engine)
-      )
+    labels <- auto_try(loop$labels(positions))
+    if (length(labels) == length(X)) {
+      lapply <- auto_lapply(labels, auto_phase_function(loop$engine))
     }
-    lapply(X, FUN, ...)
+    lapply(X = X, FUN = FUN, ...)
   }
 }
 

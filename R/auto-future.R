@@ -35,11 +35,7 @@ auto_future_task <- function(future) {
 
 # The labels of the chunk that `package` is launching, further up the stack.
 auto_future_chunk <- function(package) {
-  frame <- Find(
-    function(frame) !is.null(frame$chunks) && frame_package(frame) == package,
-    sys.frames(),
-    right = TRUE
-  )
+  frame <- auto_find_frame(package, "chunks")
   names <- if (package == "furrr") {
     frame$names
   } else if (identical(frame$args_name, "X")) {

@@ -18,7 +18,7 @@ auto_around_apply <- function(proceed, frame, caller) {
   if (isTRUE(frame$n > 0L)) {
     fun <- frame$fun
     argfun <- frame$argfun
-    describe <- auto_try(auto_cluster_jobs(fun, caller))
+    describe <- auto_try(auto_cluster_jobs(fun, frame$n, caller))
     if (!is.null(describe)) {
       frame$fun <- auto_portable(
         alist(fun = , args = , job = ), # nolint: spaces_inside_linter.
@@ -34,9 +34,9 @@ auto_around_apply <- function(proceed, frame, caller) {
   proceed
 }
 
-# A function that describes the ith job of clusterApply() or clusterMap(), whose
-# frame this is. A job is one element, or a chunk that `fun` loops over.
-auto_cluster_jobs <- function(fun, frame) {
+# A function that describes each of the `n` jobs of clusterApply() or
+# clusterMap(), in `frame`. A job is one element, or a chunk for `fun`'s loop.
+auto_cluster_jobs <- function(fun, n, frame) {
   loop <- auto_parallel_loop(frame, "clusterApply")
   jobs <- frame$x %||% frame$args[[1L]]
   inner <- !identical(loop$entry, frame)
@@ -55,6 +55,7 @@ auto_cluster_jobs <- function(fun, frame) {
     margin <- if (kind == "apply") eval(quote(list(...)), frame)$MARGIN
     auto_chunk_labels(loop, jobs, margin)
   }
+  stopifnot(length(labels) >= n)
   function(i) c(kind, loop$engine, labels[[i]])
 }
 

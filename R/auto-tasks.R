@@ -27,6 +27,13 @@ frame_package <- function(frame) {
   environmentName(topenv(frame, NULL))
 }
 
+# The innermost frame on the stack that is of `package` and has `variable`.
+auto_find_frame <- function(package, variable) {
+  Find(right = TRUE, x = sys.frames(), f = function(frame) {
+    exists(variable, frame, inherits = FALSE) && frame_package(frame) == package
+  })
+}
+
 # The frame through which the user entered the package that `frame` is in.
 auto_entry_frame <- function(frame) {
   package <- frame_package(frame)

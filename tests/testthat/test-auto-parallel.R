@@ -12,6 +12,7 @@ test_that("forks give the same results, and each element is a phase", {
       show(mclapply(2, fail))
       show(mclapply(1:2, stop("no function")))
       show(mclapply(NULL, fit))
+      show(mclapply(X = 1:2, FUN = fit, F = "not a short form of FUN"))
       show(mclapply(1:2, "sqrt", mc.cores = 1))
       show(mclapply(1:3, function(x) parent.frame()$i))
       show(mclapply(1:2, function(x) function() x, mc.cores = 1)[[1]]())
