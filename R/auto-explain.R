@@ -57,7 +57,9 @@ auto_describe_deaths <- function(pid) {
     return(NULL)
   }
   auto_state$explained <- union(auto_state$explained, diagnosis$run[lost])
+  advice <- death_advice(log, diagnosis)[lost]
   text <- diagnosis_sentence(diagnosis[lost, ])
+  text <- ifelse(is.na(advice), text, paste(text, advice))
   more <- length(text) - most_explained
   c(
     text[seq_len(min(length(text), most_explained))],

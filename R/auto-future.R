@@ -54,7 +54,7 @@ auto_around_future_run <- function(proceed, frame, caller) {
     return(proceed)
   }
   if (is.null(task$mapper)) {
-    return(auto_catching_phase(task$labels, proceed, is_failed_future))
+    return(auto_catching_phase(task$labels, proceed, future_error))
   }
   auto_try({
     data$core$expr <- auto_mark_calls(
@@ -65,10 +65,11 @@ auto_around_future_run <- function(proceed, frame, caller) {
   proceed
 }
 
-is_failed_future <- function(result) {
-  isTRUE(auto_try(any(vapply(result[["conditions"]], function(caught) {
-    inherits(caught[["condition"]], c("error", "interrupt"))
-  }, NA))))
+future_error <- function(result) {
+  auto_try(Find(
+    function(condition) inherits(condition, c("error", "interrupt")),
+    lapply(result[["conditions"]], `[[`, "condition")
+  ))
 }
 
 # Runs every call of `fun` in `code` through `each`.

@@ -50,11 +50,13 @@ auto_around_mirai_run <- function(proceed, frame, caller) {
     return(proceed)
   }
   frame$._mirai_.[["._phase_."]] <- NULL
-  auto_catching_phase(label, proceed, is_failed_mirai)
+  auto_catching_phase(label, proceed, mirai_error)
 }
 
-is_failed_mirai <- function(value) {
-  inherits(value, "errorValue")
+mirai_error <- function(value) {
+  if (inherits(value, "errorValue")) {
+    simpleError(attr(value, "message") %||% "")
+  }
 }
 
 auto_around_mirai_collect <- function(proceed, frame, caller) {

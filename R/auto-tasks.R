@@ -117,18 +117,21 @@ auto_parallel_loop <- function(frame, default) {
   list(name = name, engine = "parallel", entry = entry)
 }
 
-# A phase for a task that returns its error, as foreach's do.
-auto_catching_phase <- function(label, code, has_failed = is_error) {
+# A phase for a task that returns its error, as foreach's do. `error_in` gives
+# that error from the value, or NULL.
+auto_catching_phase <- function(label, code, error_in = returned_error) {
   level <- phase_push(label)
   completed <- FALSE
   on.exit(phase_pop(level, completed))
   value <- code
-  completed <- !has_failed(value)
+  error <- error_in(value)
+  completed <- is.null(error)
+  if (!completed) note_task_error(error)
   value
 }
 
-is_error <- function(x) {
-  inherits(x, "error")
+returned_error <- function(value) {
+  if (inherits(value, "error")) value
 }
 
 auto_phase_function <- function(engine) {

@@ -29,5 +29,9 @@ local({
     error = function(condition) NULL
   )
 
+  # On Windows this needs a moment when no handler is established.
+  add_error_handler <- .getNamespace("autometric")$add_error_handler
+  if (!is.null(add_error_handler)) add_error_handler()
+
   if (nzchar(earlier) && file.exists(earlier)) source(earlier)
 })
