@@ -44,10 +44,12 @@ auto_explanation <- function(pid = NULL) {
 auto_describe_deaths <- function(pid) {
   files <- list.files(auto_state$dir, full.names = TRUE)
   # The folder may hold many earlier jobs. A file server's clock may be behind.
-  log <- log_load(files[file.mtime(files) >= auto_state$since - 600])
+  files <- files[file.mtime(files) >= auto_state$since - 600]
+  log <- as_log(files, thin = 100L)
   diagnosis <- diagnose_runs(log)
   runs <- log$runs[match(diagnosis$run, log$runs$run), ]
-  lost <- diagnosis$died & runs$parent %in% auto_state$runs
+  lost <- diagnosis$died & !diagnosis$secondary &
+    runs$parent %in% auto_state$runs
   lost <- lost & if (is.null(pid)) {
     !diagnosis$run %in% auto_state$explained
   } else {

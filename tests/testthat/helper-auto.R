@@ -115,7 +115,7 @@ expect_crashes <- function(code, tasks, engine, env = character()) {
   diagnosis <- settled_diagnosis(result$logs)
   runs <- log_load(result$logs)$runs
   runs <- runs[match(diagnosis$run, runs$run), ]
-  blamed <- diagnosis$died & !(diagnosis$secondary %||% FALSE) & !is.na(runs$engine)
+  blamed <- diagnosis$died & !diagnosis$secondary & !is.na(runs$engine)
   blamed <- which(blamed)[order(runs$start[blamed])]
   testthat::expect_identical(diagnosis$phase[blamed], tasks)
   testthat::expect_identical(unique(diagnosis$signal[blamed]), 11L)

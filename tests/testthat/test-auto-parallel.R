@@ -95,7 +95,7 @@ test_that("the element that kills a cluster's worker is named in the error", {
   result <- expect_crashes(
     {
       library(parallel)
-      forks <- function() makeForkCluster(2, port = "random")
+      forks <- function() makeForkCluster(2)
       show(clusterApplyLB(forks(), 1:4, crash))
       show(clusterMap(forks(), crash, c(a = 1, b = 2, c = 3, d = 4)))
       parLapply(makeCluster(2, master = "127.0.0.1"), c(1, 2, 3, 4, 4, 4), crash)
