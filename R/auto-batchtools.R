@@ -30,7 +30,7 @@ auto_batch_function <- function(fun, frame) {
 auto_around_batch_job <- function(proceed, frame, caller) {
   job <- frame$job
   label <- auto_try(auto_batch_label(job, caller$jc))
-  if (is_string(label)) log_phase(label, proceed) else proceed
+  if (is_string(label)) run_as_phase(label, proceed) else proceed
 }
 
 auto_batch_label <- function(job, collection) {

@@ -54,5 +54,5 @@ auto_cmq_names <- function(frame) {
 # On the worker.
 auto_run_call <- function(loop, position, code) {
   label <- auto_try(auto_labels(loop, position))
-  if (is_string(label)) log_phase(label, code) else code
+  if (is_string(label)) run_as_phase(label, code) else code
 }

@@ -4,6 +4,11 @@
 # hooks, with auto_wrap() or else with auto_on_undo(). It is called when the
 # package is or becomes loaded. Names spare R from loading the unused ones.
 auto_hooks <- c(
+  base = "auto_hook_script",
+  tools = "auto_hook_tools",
+  utils = "auto_hook_sweave",
+  testthat = "auto_hook_testthat",
+  knitr = "auto_hook_knitr",
   parallel = "auto_hook_parallel",
   BiocParallel = "auto_hook_biocparallel",
   future = "auto_hook_future",

@@ -49,37 +49,34 @@ auto_name_mclapply <- function(frame) {
   }
 }
 
-# The parent prepares all that it can: each page that a fork writes is copied.
+# The parent prepares all that it can: each page that a fork writes is copied,
+# and each function that it is the first to use has to be loaded.
 auto_around_fork <- function(proceed, frame, caller) {
   task <- auto_try(auto_fork_task(caller))
-  auto_prepare_fork()
+  engine <- task$engine %||% "parallel"
+  has_run <- auto_has_run()
+  list(fork_functions(), auto_around_fork_exit, auto_lapply, Sys.setenv)
   process <- proceed
   if (inherits(process, "masterProcess")) {
-    auto_start_in_fork(task$engine %||% "parallel")
+    auto_state$engine <- engine
+    run <- if (has_run) start_fork_recording(engine) else auto_start_fork_run()
+    auto_state$runs <- run
+    if (!is.null(run)) Sys.setenv(AUTOMETRIC_PARENT = run)
     if (!is.null(task$eval)) caller$eval <- task$eval
   }
   process
 }
 
-# R loads each function on first use, which every fork would do anew.
-auto_prepare_fork <- function() {
-  list(
-    auto_start_in_fork, auto_around_fork_exit, auto_has_run, auto_lapply,
-    auto_labels, auto_phase_function, log_phase, phase_push, phase_pop
-  )
-}
-
-# A fork appends to its parent's file, however many forks there are.
-auto_start_in_fork <- function(engine) {
+# Where the parent has stopped its log or moved it elsewhere. The fork still
+# appends to the parent's file in the folder, however many forks there are.
+auto_start_fork_run <- function() {
   auto_state$parent <- Sys.getenv("AUTOMETRIC_PARENT")
-  auto_state$engine <- engine
-  auto_state$runs <- NULL
   auto_try(auto_start_run())
-  auto_run_started()
+  active_run()
 }
 
 auto_around_fork_exit <- function(proceed, frame, caller) {
-  auto_end_run()
+  end_recording(as.integer(frame$exit.code))
   proceed
 }
 

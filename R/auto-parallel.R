@@ -124,6 +124,6 @@ auto_around_connection <- function(proceed, frame, caller) {
 # does not stop its cluster. That is no failure of the worker.
 auto_around_work_loop <- function(proceed, frame, caller) {
   withCallingHandlers(proceed, error = function(condition) {
-    if (is_lost_connection(condition)) auto_end_run()
+    if (is_lost_connection(condition)) end_recording()
   })
 }

@@ -135,13 +135,13 @@ returned_error <- function(value) {
 }
 
 auto_phase_function <- function(engine) {
-  if (identical(engine, "foreach")) auto_catching_phase else log_phase
+  if (identical(engine, "foreach")) auto_catching_phase else run_as_phase
 }
 
 # A stand-in for lapply() that runs each element as a phase. The variables have
 # lapply()'s names, which show in conditions and through parent.frame().
 # nolint start: object_name_linter.
-auto_lapply <- function(labels, phase = log_phase) {
+auto_lapply <- function(labels, phase = run_as_phase) {
   force(labels)
   .autometric <- phase
   function(X, FUN, ...) {
@@ -172,7 +172,7 @@ auto_each_code <- function(labels) {
   count <- 0L
   function(code) {
     count <<- count + 1L
-    if (count <= length(labels)) log_phase(labels[count], code) else code
+    if (count <= length(labels)) run_as_phase(labels[count], code) else code
   }
 }
 

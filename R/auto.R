@@ -72,7 +72,7 @@ auto_variables <- function(dir, settings = list()) {
   }
   recording_settings(settings)
   values <- vapply(settings, auto_setting_text, character(1L))
-  names(values) <- setting_variable(given)
+  names(values) <- vapply(given, recording_variable, character(1L))
   startup <- auto_startup_file()
   earlier <- Sys.getenv("R_TESTS")
   c(
@@ -81,13 +81,6 @@ auto_variables <- function(dir, settings = list()) {
       c(AUTOMETRIC_R_TESTS = earlier)
     },
     values
-  )
-}
-
-setting_variable <- function(name) {
-  chartr(
-    paste(letters, collapse = ""), paste(LETTERS, collapse = ""),
-    sprintf("autometric_%s", name)
   )
 }
 
