@@ -51,7 +51,7 @@ killed_children <- function(e, ruling) {
   rows <- rep(seq_along(run), count)
   new_faults(
     run[rows], "child", "out of memory", FALSE,
-    "The kernel killed a process for memory while this run's children held it.",
+    "The kernel killed a process for memory while the run had children.",
     time = kills$time[rows], phase = kills$phase[rows], signal = 9L,
     resource = ifelse(e$on_node[run[rows]], "node memory", "memory")
   )

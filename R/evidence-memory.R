@@ -136,7 +136,7 @@ add_memory_pressure <- function(e) {
     # At this pace the headroom goes before the next poll or two.
     full <- use >= share * limit | use >= (share - 0.1) * limit & seconds_left < 0.05
     # The kernel kills the largest process, so others' memory is not enough.
-    at_fault <- e$own >= 0.3 * use | growth > 0.05 * limit |
+    at_fault <- e$own >= 0.5 * use | growth > 0.05 * limit |
       seconds_left < 1 & (e$own_pace > 0 | is.na(e$job) & is.na(e$parent))
     (full & at_fault) %in% TRUE
   }

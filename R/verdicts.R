@@ -209,7 +209,7 @@ kill_rules <- function(e) {
   explained <- !is.na(e$killed_at) & !e$killed_at_end
   others_near <- group_any(e$abrupt & e$near, e$jobs)[e$jobs$id]
   # A shell's report of another pid shows who else may have been killed.
-  other_pid <- e$lines$killed$found & !e$lines$killed$sure
+  other_pid <- e$lines$killed$found & !e$lines$killed$sure & !is.na(e$pid)
   cancelled <- e$lines$cancelled$found & !e$ended_before
   list(
     verdict_rule(
