@@ -101,7 +101,7 @@ test_that("a fleet's folder is one call", {
   expect_equal(
     as.list(advice[c("memory", "cores", "seconds", "lower_bound", "runs")]),
     list(
-      memory = 1536 * 2^20, cores = 1, seconds = 480, lower_bound = TRUE,
+      memory = 1440 * 2^20, cores = 1, seconds = 480, lower_bound = TRUE,
       runs = 44L
     )
   )

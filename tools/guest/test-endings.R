@@ -36,8 +36,8 @@ test_that("real kills are put down to memory, in the right phase", {
 
 test_that("no other ending is put down to memory", {
   verdicts <- c(
-    clean = "finished", error = "failed", segfault = "unknown",
-    abort = "unknown", idle = "ended idle", sigkill = "unknown",
+    clean = "finished", error = "failed", segfault = "crashed",
+    abort = "crashed", idle = "ended idle", sigkill = "unknown",
     cache = "finished", cache_sigkill = "unknown", recovered = "finished",
     freed_sigkill = "unknown"
   )
