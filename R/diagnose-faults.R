@@ -1,5 +1,5 @@
-# Faults: what went wrong in a run without ending it. Each function gives rows of
-# new_faults(). `e` is the evidence of evidence.R, and `ruling` the verdicts.
+# Faults: what went wrong in a run without ending it. Each function gives rows
+# of new_faults(). `e` is the evidence of evidence.R, and `ruling` the verdicts.
 
 # `row` is the run's, and `subject` says what failed: a "child" or a "task".
 new_faults <- function(row, subject, verdict, certain, evidence, time = NA,
@@ -29,7 +29,9 @@ find_faults <- function(log, e, ruling) {
   killed <- beyond_count(killed_children(e, ruling), recorded)
   reported <- reported_children(e, ruling)
   known <- recorded + tabulate(killed$row, size)
-  faults <- rbind(killed, beyond_count(reported, known), failed_tasks(log, e, ruling))
+  faults <- rbind(
+    killed, beyond_count(reported, known), failed_tasks(log, e, ruling)
+  )
   faults <- take_rows(faults, order(faults$row, faults$time))
   list(rows = faults, recorded_children = recorded)
 }
@@ -45,7 +47,8 @@ killed_children <- function(e, ruling) {
   kills <- e$kills
   run <- kills$run
   # The kill that a run died of is its verdict, and no fault beside it.
-  is_cause <- ruling$verdict[run] == "out of memory" & !e$error_is_allocation[run] &
+  is_cause <- ruling$verdict[run] == "out of memory" &
+    !e$error_is_allocation[run] &
     kills$time == e$killed_at[run] & (e$killed_at_end[run] | !e$near[run])
   count <- ifelse(kills$own, pmin(kills$count - is_cause, 1000), 0)
   rows <- rep(seq_along(run), count)
@@ -61,7 +64,8 @@ killed_children <- function(e, ruling) {
 reported_children <- function(e, ruling) {
   messages <- e$messages
   run <- match(messages$run, e$run)
-  went_on <- messages$last %in% FALSE | ruling$verdict[run] != "crashed" & e$ended[run]
+  went_on <- messages$last %in% FALSE |
+    ruling$verdict[run] != "crashed" & e$ended[run]
   crashes <- which(messages$kind == "crash" & messages$source == "R" & went_on)
   warnings <- which(messages$scope == "child" & !is.na(run))
   cores <- captured(messages$text[warnings], "cores? ([0-9, ]+)")
@@ -86,23 +90,30 @@ reported_children <- function(e, ruling) {
 # Errors that runs outlived, as recorded or else as printed.
 survived_errors <- function(log, e, ruling) {
   events <- log$events
-  recorded <- which(events$kind %in% c("error", "allocation") & !events$fatal %in% TRUE)
+  recorded <- which(
+    events$kind %in% c("error", "allocation") & !events$fatal %in% TRUE
+  )
   messages <- e$messages
   run <- match(messages$run, e$run)
   # crew prints the error of a task that fails.
+  by_crew <- is_crew(e)[run] & startsWith(messages$text, "Error: ")
+  on_record <- e$records_errors[run] & messages$source %in% "R"
   printed <- which(
-    (messages$last %in% FALSE | !ruling$died[run]) & !is.na(run) &
-      (messages$kind == "allocation" & !(e$records_errors[run] & messages$source %in% "R") |
-        is_crew(e)[run] & startsWith(messages$text, "Error: "))
+    (messages$last %in% FALSE | !is_death(ruling$verdict)[run]) & !is.na(run) &
+      ifelse(messages$kind == "allocation", !on_record, by_crew)
   )
   text <- c(events$message[recorded], messages$text[printed])
-  is_memory <- c(events$kind[recorded], messages$kind[printed]) == "allocation" |
+  is_memory <- c(
+    events$kind[recorded], messages$kind[printed]
+  ) == "allocation" |
     is_allocation_error(text)
   meaning <- message_meanings(text, ifelse(is_memory, "allocation", "error"))
   none <- rep(NA, length(printed))
   new_frame(list(
     row = c(match(events$run[recorded], e$run), run[printed]),
-    time = c(as.double(events$time[recorded]), as.double(messages$time[printed])),
+    time = c(
+      as.double(events$time[recorded]), as.double(messages$time[printed])
+    ),
     phase = c(events$phase[recorded], none),
     recorded = seq_along(text) <= length(recorded),
     error = text, is_memory = is_memory,
@@ -126,7 +137,9 @@ failed_tasks <- function(log, e, ruling) {
   }
   task <- ifelse(
     errors$recorded,
-    in_call(paste(run[calls], phases$phase[calls]), paste(errors$row, errors$phase)),
+    in_call(
+      paste(run[calls], phases$phase[calls]), paste(errors$row, errors$phase)
+    ),
     in_call(run[calls], errors$row)
   )
   task[is.na(errors$time)] <- NA
@@ -134,7 +147,8 @@ failed_tasks <- function(log, e, ruling) {
   in_task <- ifelse(
     is.na(errors$phase), e$had_tasks[errors$row], errors$phase != default_phase
   )
-  counts <- in_task & (errors$is_memory | e$is_worker[errors$row] & !errors$recorded)
+  counts <- in_task &
+    (errors$is_memory | e$is_worker[errors$row] & !errors$recorded)
 
   left <- which(
     is_own_phase(log) & phases$depth > 0L & !phases$completed & !phases$open
@@ -147,10 +161,11 @@ failed_tasks <- function(log, e, ruling) {
   untied <- which(counts & is.na(task))
   tasks <- union(left, task[counts & !is.na(task)])
   # The task that a run died in is told by its verdict.
-  dying <- is_death(ruling$verdict)[run[tasks]] &
-    (phases$open[tasks] | end[tasks] >= coalesce(e$event_time, Inf)[run[tasks]] |
-      e$ended[run[tasks]] & phases$phase[tasks] == e$phase[run[tasks]] &
-        end[tasks] >= e$end[run[tasks]] - unwinding_seconds)
+  owner <- run[tasks]
+  unwound <- e$ended[owner] & phases$phase[tasks] == e$phase[owner] &
+    end[tasks] >= e$end[owner] - unwinding_seconds
+  dying <- is_death(ruling$verdict)[owner] &
+    (phases$open[tasks] | end[tasks] >= e$event_time[owner] | unwound)
   tasks <- as.integer(tasks[!dying %in% TRUE])
 
   # A refused allocation says more than the errors that follow from it.

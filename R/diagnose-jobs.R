@@ -58,7 +58,9 @@ root_runs <- function(runs) {
 label_runs <- function(log) {
   runs <- log$runs
   name <- replace(runs$name, runs$name %in% c("", "local"), NA)
-  worker <- ifelse(is.na(runs$engine), NA, paste(runs$engine, "worker", runs$pid))
+  worker <- ifelse(
+    is.na(runs$engine), NA, paste(runs$engine, "worker", runs$pid)
+  )
   file <- sub(".*[/\\\\]", "", runs$file)
   file[which(startsWith(runs$file, "/dev/"))] <- NA
   # log_worker() calls every process "worker", and names the file after it.
@@ -78,7 +80,9 @@ label_runs <- function(log) {
   )[seq_len(nrow(runs))]
   is_shared <- function(label) label %in% label[duplicated(label)]
   shared <- is_shared(label)
-  with_pid <- ifelse(is.na(runs$pid), label, paste0(label, " [pid ", runs$pid, "]"))
+  with_pid <- ifelse(
+    is.na(runs$pid), label, paste0(label, " [pid ", runs$pid, "]")
+  )
   label[shared] <- ifelse(
     is_shared(with_pid), paste0(label, " [run ", format_label(runs$run), "]"),
     with_pid
@@ -86,8 +90,8 @@ label_runs <- function(log) {
   label
 }
 
-# The log with a run for each job whose output has messages but no records. Such a
-# run's id begins with "job:" or "file:".
+# The log with a run for each job whose output has messages but no records. Such
+# a run's id begins with "job:" or "file:".
 add_jobs_without_records <- function(log) {
   messages <- log$messages
   runs <- log$runs

@@ -1,5 +1,6 @@
-# Whether a run that has no end on record is still going. This is the one step of
-# a diagnosis that looks beyond the log: at the processes, the clock and the file.
+# Whether a run that has no end on record is still going. This is the one step
+# of a diagnosis that looks beyond the log: at the processes, the clock and the
+# file.
 
 # How many seconds a live run's last record can lag. A network file system shows
 # another host's writes only once that host flushes them, every half minute.
@@ -22,7 +23,8 @@ add_liveness <- function(e, runs, now = as.double(Sys.time())) {
   rows <- which(open & is.na(e$alive) & !said_dead)
   e$fresh <- logical(length(open))
   e$fresh[rows] <- is_fresh(
-    lapply(e[c("file", "end", "interval", "near", "records_end")], `[`, rows), now
+    lapply(e[c("file", "end", "interval", "near", "records_end")], `[`, rows),
+    now
   )
   e
 }
@@ -47,7 +49,9 @@ is_fresh <- function(runs, now) {
   doubtful <- which(behind | failing)
   due <- ifelse(silence < runs$interval, runs$interval - silence, 0)
   due[which(behind)] <- runs$interval[which(behind)]
-  fresh[doubtful] <- files_grow(runs$file[doubtful], max(due[doubtful], 0) + 0.5)
+  fresh[doubtful] <- files_grow(
+    runs$file[doubtful], max(due[doubtful], 0) + 0.5
+  )
   fresh
 }
 

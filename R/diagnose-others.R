@@ -7,16 +7,16 @@ is_death <- function(verdict, records_end = TRUE) {
     verdict == "failed" | (verdict == "unknown" & records_end)
 }
 
-# Whether each run has a child whose own log shows no orderly end. The child's row
-# then tells that story, and the parent's need not.
+# Whether each run has a child whose own log shows no orderly end. The child's
+# row then tells that story, and the parent's need not.
 has_lost_recorded_child <- function(e) {
   lost <- !e$between_tasks & is.na(e$runner_row) & !e$alive %in% TRUE &
     (!e$ended | !is.na(e$status$signal))
   seq_along(lost) %in% e$parent_row[lost]
 }
 
-# Adds `died`, and `cause_row`: the run whose death this one only followed. When a
-# worker dies, its engine ends the other workers and its parent fails.
+# Adds `died`, and `cause_row`: the run whose death this one only followed. When
+# a worker dies, its engine ends the other workers and its parent fails.
 blame <- function(ruling, e, runs) {
   verdict <- ruling$verdict
   rows <- seq_along(verdict)
@@ -33,16 +33,21 @@ blame <- function(ruling, e, runs) {
   stopped_at <- coalesce(e$event_time, e$end)
   victim_in <- function(group, is_victim, until) {
     victims <- which(is_victim & !is_runner)
-    found <- victims[last_before(group[victims], stopped_at[victims], group, until)]
+    found <- victims[
+      last_before(group[victims], stopped_at[victims], group, until)
+    ]
     replace(found, which(found == rows), NA)
   }
 
-  # A worker that vanished in a task is the victim, unless there is a clearer one.
+  # Failing a clearer victim, it is the worker that vanished in a task.
   clear <- died & (!vague | verdict == "cancelled" & is.na(parent))
   has_clear <- family %in% family[clear & !is_runner & verdict != "failed"]
-  is_victim <- clear | died & !has_clear & !is.na(parent) & !from_parent & !e$lost_peer
+  is_victim <- clear |
+    died & !has_clear & !is.na(parent) & !from_parent & !e$lost_peer
   until <- latest_end(runs, 0) + 0.5
-  victim <- victim_in(job, is_victim & !(verdict == "failed" & rows %in% parent), until)
+  victim <- victim_in(
+    job, is_victim & !(verdict == "failed" & rows %in% parent), until
+  )
   soon <- e$end - until[victim] <= 5
   is_parent <- (parent[victim] == rows | family[victim] == rows) %in% TRUE
   is_kin <- (family[victim] == family) %in% TRUE
@@ -53,7 +58,8 @@ blame <- function(ruling, e, runs) {
     (e$end - until[on_host] <= signal_grace_seconds) %in% TRUE
   victim[by_wording] <- on_host[by_wording]
 
-  failed_after <- verdict == "failed" & (e$lost_peer | (is_parent | vague) & soon)
+  failed_after <- verdict == "failed" &
+    (e$lost_peer | (is_parent | vague) & soon)
   hung_after <- verdict %in% c("time limit", "out of memory") &
     !e$near & verdict[victim] == "out of memory" &
     (e$idle_seconds >= long_wait_seconds | e$lost_peer) &
@@ -61,14 +67,16 @@ blame <- function(ruling, e, runs) {
   ended_with <- e$end[parent] <= until + unwinding_seconds & e$ended[parent]
   stopped_after <- !is_victim & is_kin & !is.na(parent) &
     (from_parent | verdict %in% c("cancelled", "unknown") & (ended_with | soon))
-  follows <- died & !is.na(victim) & (failed_after | hung_after | stopped_after) %in% TRUE
+  follows <- died & !is.na(victim) &
+    (failed_after | hung_after | stopped_after) %in% TRUE
   ruling$cause_row <- replace(victim, !follows, NA)
   # A parent that stops takes its workers with it.
   orphaned <- died & !follows & vague & !is_victim & died[parent] %in% TRUE &
     is.na(e$runner_row) & (from_parent | stopped_at[parent] <= until) %in% TRUE
   ruling$cause_row[orphaned] <- parent[orphaned]
 
-  stopped <- (follows & stopped_after %in% TRUE | orphaned) & verdict != "failed"
+  stopped <- (follows & stopped_after %in% TRUE | orphaned) &
+    verdict != "failed"
   ruling$verdict[stopped] <- "cancelled"
   ruling$certain[stopped] <- (ruling$certain & from_parent)[stopped]
   ruling$died <- died & !stopped
@@ -96,7 +104,7 @@ work_identity <- function(e) {
   )
 }
 
-# Whether each `phase` that failed in the run `row` at `time` has succeeded since.
+# Whether each `phase` that failed in the run `row` at `time` succeeded later.
 succeeded_later <- function(log, e, finished, row, phase, time) {
   if (length(row) == 0L) {
     return(logical())

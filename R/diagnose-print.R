@@ -57,7 +57,9 @@ predicate <- function(x, plural = FALSE) {
   waiting <- !is.na(x$waiting_seconds)
   verb[waiting] <- paste(if (plural) "have" else "has", "been waiting")
   if (!plural) {
-    verb[waiting] <- paste(verb[waiting], "for", format_seconds(x$waiting_seconds[waiting]))
+    verb[waiting] <- paste(
+      verb[waiting], "for", format_seconds(x$waiting_seconds[waiting])
+    )
   }
   in_task <- !x$phase %in% c(NA, default_phase)
   has_call <- !is.na(x$call)
@@ -66,7 +68,10 @@ predicate <- function(x, plural = FALSE) {
     ifelse(in_task, paste(" in", format_label(x$phase, 80L)), ""),
     ifelse(in_task & has_call, ",", ""),
     ifelse(has_call, paste(" in", shorten_calls(x$call)), ""),
-    ifelse(!x$certain & x$verdict %in% rownames(verdict_verbs)[1:5], " (inferred)", "")
+    ifelse(
+      !x$certain & x$verdict %in% rownames(verdict_verbs)[1:5], " (inferred)",
+      ""
+    )
   )
 }
 
@@ -125,11 +130,15 @@ format_rows <- function(x, n) {
   if (nrow(x) == 0L) {
     return(character())
   }
-  rank <- ifelse(x$died, 1L + x$secondary * 2L, ifelse(x$subject == "run", 5L, 2L))
+  rank <- ifelse(
+    x$died, 1L + x$secondary * 2L, ifelse(x$subject == "run", 5L, 2L)
+  )
   rank[x$succeeded_later] <- 4L
   if (nrow(x) > n) {
     x$task <- roll_labels(x$phase)
-    keys <- list(rank, x$verdict, x$subject, x$resource, x$task, is.na(x$waiting_seconds))
+    keys <- list(
+      rank, x$verdict, x$subject, x$resource, x$task, is.na(x$waiting_seconds)
+    )
   } else {
     x$task <- x$phase
     keys <- x[c("run", "subject", "verdict", "phase", "evidence")]
@@ -137,7 +146,9 @@ format_rows <- function(x, n) {
   groups <- new_groups(keys)
   sizes <- tabulate(groups$id, groups$size)
   worst <- match(x$verdict, rownames(verdict_verbs))
-  shown <- utils::head(order(rank[groups$first], worst[groups$first], -sizes), n)
+  shown <- utils::head(
+    order(rank[groups$first], worst[groups$first], -sizes), n
+  )
   paragraphs <- lapply(shown, function(group) {
     format_group(take_rows(x, which(groups$id == group)))
   })
@@ -154,7 +165,9 @@ format_group <- function(x) {
     first$who <- paste(first$who, "on", format_label(first$host))
   }
   if (nrow(x) == 1L) {
-    return(c(wrap_text(diagnosis_sentence(first)), wrap_text(x$evidence, 2L), ""))
+    return(
+      c(wrap_text(diagnosis_sentence(first)), wrap_text(x$evidence, 2L), "")
+    )
   }
   first$phase <- first$task
   first$certain <- all(x$certain)
@@ -165,7 +178,8 @@ format_group <- function(x) {
     subject <- paste(subject, "of", first$who)
     first$evidence
   } else {
-    paste0(if (first$subject == "run") "One is " else "One is in ", first$who, ". ", first$evidence)
+    lead_in <- if (first$subject == "run") "One is " else "One is in "
+    paste0(lead_in, first$who, ". ", first$evidence)
   }
   c(
     wrap_text(paste0(subject, " ", predicate(first, plural = TRUE), ".")),

@@ -26,7 +26,9 @@ add_event_evidence <- function(e, log) {
     e$ended[run], recent & (status == events$signal | status == 9L),
     age <= unwinding_seconds + 1
   )
-  signal <- coalesce(first_of(is_signal & events$fatal), last_of(is_signal & fits))
+  signal <- coalesce(
+    first_of(is_signal & events$fatal), last_of(is_signal & fits)
+  )
   # R may be in the middle of exiting after an error when a signal comes.
   signal[which(time[error] < time[signal])] <- NA
   error[!is.na(signal)] <- NA
@@ -76,8 +78,8 @@ add_message_evidence <- function(e, log) {
   ends_job <- messages$scope %in% "job"
   counts <- ends_job | !messages$last %in% FALSE & !messages$scope %in% "child"
   # R records the error that halts it, so one that is only printed is a child's.
-  counts[which(e$records_errors[run] & messages$source == "R" & kind != "crash")] <-
-    FALSE
+  by_r <- messages$source %in% c("R", "rlang") & kind != "crash"
+  counts[which(e$records_errors[run] & by_r)] <- FALSE
   last_of <- function(holds) last_row(log, messages, which(holds))
   halt <- last_of(counts & kind == "halted")
   # Finalizers run after R has halted, and their errors are not the cause.
@@ -103,14 +105,17 @@ add_message_evidence <- function(e, log) {
   messages$in_own_file <- messages$file == e$file[run]
   messages$doubtful <- messages$doubtful %||% logical(nrow(messages))
   flags <- c("sure", "in_own_file", "doubtful")
+  columns <- c("text", "source", "scope", "detail", "call", flags)
   e$lines <- lapply(rows, function(row) {
-    line <- lapply(messages[c("text", "source", "scope", "detail", "call", flags)], `[`, row)
+    line <- lapply(messages[columns], `[`, row)
     line[flags] <- lapply(line[flags], `%in%`, TRUE)
     c(line, list(found = !is.na(row)))
   })
   for (column in c("use", "limit")) {
     stated <- replace(messages[[column]], kind != "oom", NA)
-    e[[paste0("reported_", column)]] <- group_max(stated, by_run(log, messages$run))
+    e[[paste0("reported_", column)]] <- group_max(
+      stated, by_run(log, messages$run)
+    )
   }
   e$messages <- messages
   add_signal(add_final_error(e))
@@ -146,7 +151,10 @@ add_signal <- function(e) {
   status_name <- known$name[signal_row(status$signal)]
   # A kill that follows a softer signal only finishes what that began.
   recorded <- !is.na(e$recorded_signal) &
-    (is.na(status$signal) | status$signal == e$recorded_signal | !e$signal_is_fatal)
+    (
+      is.na(status$signal) | status$signal == e$recorded_signal |
+        !e$signal_is_fatal
+    )
   recorded <- recorded & !(status_name %in% "KILL" & !is.na(e$killed_at) &
     e$killed_at > e$event_time)
   e$signal <- as.integer(ifelse(
@@ -172,8 +180,8 @@ add_signal <- function(e) {
 }
 
 # For each run, the stack at its end as `call` and `source`. A stack from an
-# ordinary tick may be seconds old, so unless the run is `current`, only what the
-# last two have in common is given.
+# ordinary tick may be seconds old, so unless the run is `current`, only what
+# the last two have in common is given.
 last_stacks <- function(log, e, current) {
   stacks <- log$stacks
   time <- as.double(stacks$time)

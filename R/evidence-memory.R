@@ -1,5 +1,5 @@
-# What the samples say: how near memory was to its limit, whom the kernel killed,
-# and whether the process was doing anything.
+# What the samples say: how near memory was to its limit, whom the kernel
+# killed, and whether the process was doing anything.
 
 # Memory polling writes within a sixth of the headroom, so a real kill is logged
 # well above this share of the limit.
@@ -8,13 +8,15 @@ near_share <- 0.85
 # A workstation's memory is often that full without any harm.
 near_node_share <- 0.95
 
-# The main process's samples by run and time, with the memory of its tree (`own`),
-# what counts against its limit (`use`), and the node's (`node_use`).
+# The main process's samples by run and time, with the memory of its tree
+# (`own`), what counts against its limit (`use`), and the node's (`node_use`).
 main_samples <- function(log) {
   samples <- log$samples
   id <- match(samples$run, log$runs$run)
   pid <- log$runs$pid[id]
-  rows <- which(!is.na(id) & (is.na(pid) | is.na(samples$pid) | samples$pid == pid))
+  rows <- which(
+    !is.na(id) & (is.na(pid) | is.na(samples$pid) | samples$pid == pid)
+  )
   rows <- rows[order(id[rows], samples$time[rows], method = "radix")]
   id <- id[rows]
   column <- function(name) unclass(samples[[name]])[rows]
@@ -32,7 +34,9 @@ main_samples <- function(log) {
 sample_evidence <- function(log) {
   main <- main_samples(log)
   live <- which(main$alive & !is.na(main$use))
-  last_of <- function(rows) as.integer(group_last(rows, regroup(main, main$id[rows])))
+  last_of <- function(rows) {
+    as.integer(group_last(rows, regroup(main, main$id[rows])))
+  }
   last <- last_of(live)
   before <- last_of(live[live != last[main$id[live]]])
   pace <- function(x) {
@@ -103,7 +107,9 @@ memory_kills <- function(log) {
   room <- ifelse(is_node, runs$node_memory[main$id], runs$memory_limit[main$id])
   kill <- last_before(kills$run, -kills$time, main$id, -main$time)
   ranked <- order(full, na.last = NA)
-  top <- as.integer(group_last(ranked, list(id = kill[ranked], size = nrow(kills))))
+  top <- as.integer(
+    group_last(ranked, list(id = kill[ranked], size = nrow(kills)))
+  )
   share <- function(bytes) bytes[top] / room[top]
   descendants <- main$own - main$column("resident")
   held_by_others <- share(full) >= 0.6 & share(full - main$own) >= 0.25 &
@@ -122,19 +128,22 @@ add_kill_evidence <- function(evidence) {
   last <- as.integer(group_last(seq_along(kills$run), runs))
   evidence$killed_at <- kills$time[last]
   evidence$killed_on_node <- kills$on_node[last] %in% TRUE
-  evidence$child_killed_at <- group_max(replace(kills$time, !kills$own, NA), runs)
+  evidence$child_killed_at <- group_max(
+    replace(kills$time, !kills$own, NA), runs
+  )
   evidence
 }
 
-# Adds `near`, whether the run's memory alone suggests a kill; `on_node`, whether
-# it is the node's that was short; and `killed_at_end`, whether the kernel killed
-# just as the run stopped.
+# Adds `near`, whether the run's memory alone suggests a kill; `on_node`,
+# whether it is the node's that was short; and `killed_at_end`, whether the
+# kernel killed just as the run stopped.
 add_memory_pressure <- function(e) {
   growth <- ifelse(e$sampled_at >= e$phase_start, e$own - e$phase_resident, NA)
   is_near <- function(use, limit, pace, share) {
     seconds_left <- ifelse(pace > 0, (limit - use) / pace, Inf)
     # At this pace the headroom goes before the next poll or two.
-    full <- use >= share * limit | use >= (share - 0.1) * limit & seconds_left < 0.05
+    full <- use >= share * limit |
+      use >= (share - 0.1) * limit & seconds_left < 0.05
     # The kernel kills the largest process, so others' memory is not enough.
     at_fault <- e$own >= 0.5 * use | growth > 0.05 * limit |
       seconds_left < 1 & (e$own_pace > 0 | is.na(e$job) & is.na(e$parent))
@@ -151,14 +160,15 @@ add_memory_pressure <- function(e) {
   # A large process takes seconds to be torn down.
   grace <- ifelse((e$own >= 0.5 * e$memory_limit) %in% TRUE, 10, 3)
   e$killed_at_end <- (e$end - e$killed_at <= grace) %in% TRUE
-  e$idle_seconds <- e$sampled_at - pmax(e$active_at, e$phase_start, na.rm = TRUE)
+  idle_since <- pmax(e$active_at, e$phase_start, na.rm = TRUE)
+  e$idle_seconds <- e$sampled_at - idle_since
   e$idle_seconds[is.na(e$active_at)] <- NA
   e
 }
 
 # A process cannot log its own kill, but one that outlives it in the same cgroup
-# can. Adds `witnessed` (a kill was counted as the run stopped), `by_parent` (its
-# parent counted that) and `spared` (a count shows that it was not killed).
+# can. Adds `witnessed` (a kill was counted as the run stopped), `by_parent`
+# (its parent counted that) and `spared` (a count shows that it was not killed).
 add_witnesses <- function(e) {
   kills <- e$kills
   rows <- seq_along(e$run)

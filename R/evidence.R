@@ -44,10 +44,13 @@ earlier_tasks <- function(e) {
     !e$ended & e$end - e$previous_task_end <= 20 &
     (e$is_worker | e$name %in% "worker")
   task <- ifelse(by_lsf %in% TRUE, e$previous_task, e$first_signal_phase)
-  as.character(replace(task, which(task == e$phase | task == default_phase), NA))
+  as.character(
+    replace(task, which(task == e$phase | task == default_phase), NA)
+  )
 }
 
-# Rows from before a run's end say nothing of that end if the rest was not loaded.
+# Rows from before a run's end say nothing of that end if the rest was not
+# loaded.
 without_early_rows <- function(log) {
   cut <- log$runs$run[run_omits(log$runs, "end")]
   if (length(cut) == 0L) {
@@ -108,7 +111,9 @@ phase_evidence <- function(log) {
   }
 
   # The innermost call that an error left, if the run ended with that error.
-  last_success <- group_max(replace(end, !(is_task & phases$completed), NA), runs)
+  last_success <- group_max(
+    replace(end, !(is_task & phases$completed), NA), runs
+  )
   unwound <- last_of(which(
     is_task & !phases$completed & !phases$open &
       end >= as.double(log$runs$end)[runs$id] - unwinding_seconds &
@@ -134,7 +139,8 @@ phase_evidence <- function(log) {
   )
 }
 
-# For each run, the row of a runner that watched the same process until it ended.
+# For each run, the row of a runner that watched the same process until it
+# ended.
 runner_rows <- function(runs) {
   process <- paste(runs$host, runs$pid)
   runners <- which(!is.na(runs$command) & !is.na(runs$pid))

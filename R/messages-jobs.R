@@ -1,5 +1,5 @@
-# Which job a line of output belongs to. A job is "120", or "120_3" for a task of
-# an array. Where no job is known, files still pair up by their names.
+# Which job a line of output belongs to. A job is "120", or "120_3" for a task
+# of an array. Where no job is known, files still pair up by their names.
 
 # Every way in which a line or a file's name may refer to each run: pairs of a
 # `row` of `runs` and a `key`.
@@ -50,8 +50,8 @@ file_stem <- function(path) {
   ifelse(is.na(path), NA, paste("file", stem))
 }
 
-# For each of `files`, which hold no records, the key of its job. `stated` is the
-# one job that its lines name, and `known` are the keys that runs have.
+# For each of `files`, which hold no records, the key of its job. `stated` is
+# the one job that its lines name, and `known` are the keys that runs have.
 jobs_of_files <- function(files, stated, known) {
   by_default <- job_in_file_name(files)
   # Users' own names have the job too, as in crew_log_%A.txt or %j-fit.out.

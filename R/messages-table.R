@@ -46,7 +46,8 @@ template_pattern <- function(template) {
   pattern <- paste0("\\Q", gsub(" ", "\\E +\\Q", template, fixed = TRUE), "\\E")
   for (name in names(placeholder_patterns)) {
     pattern <- gsub(
-      paste0("{", name, "}"), paste0("\\E", placeholder_patterns[[name]], "\\Q"),
+      paste0("{", name, "}"),
+      paste0("\\E", placeholder_patterns[[name]], "\\Q"),
       pattern,
       fixed = TRUE
     )
@@ -170,8 +171,9 @@ parse_stated_size <- function(text) {
   round(value * 1024^ifelse(is.na(power), 0, power))
 }
 
-# What each of `text`, known to be of `kind`, says: the table's `source`, `scope`
-# and `detail`, the `bytes` refused, and the `use` and `limit` that it states.
+# What each of `text`, known to be of `kind`, says: the table's `source`,
+# `scope` and `detail`, the `bytes` refused, and the `use` and `limit` that it
+# states.
 message_meanings <- function(text, kind) {
   table <- message_table()
   found <- match_messages(text, integer())

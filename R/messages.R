@@ -108,7 +108,9 @@ join_second_lines <- function(lines) {
 printed_calls <- function(lines) {
   call <- rep(NA_character_, nrow(lines))
   in_passage <- previous_row(lines, !lines$continues)
-  cause <- previous_row(lines, lines$kind %in% c("error", "allocation", "crash"))
+  cause <- previous_row(
+    lines, lines$kind %in% c("error", "allocation", "crash")
+  )
   # An error's message may be in the second line of its passage.
   cause <- ifelse(
     lines$kind[in_passage[cause]] %in% "error", in_passage[cause], cause
@@ -151,7 +153,9 @@ add_lsf_reports <- function(lines) {
 cut_to_bytes <- function(text, most) {
   long <- which(nchar(text, "bytes") > most)
   whole_characters <- sprintf("^(.{0,%d})(?![\\x80-\\xBF]).*", most - 3L)
-  cut <- sub(whole_characters, "\\1...", text[long], perl = TRUE, useBytes = TRUE)
+  cut <- sub(
+    whole_characters, "\\1...", text[long], perl = TRUE, useBytes = TRUE
+  )
   Encoding(cut) <- "UTF-8"
   replace(text, long, cut)
 }

@@ -1,10 +1,11 @@
-# The rules that turn the evidence of evidence.R into verdicts. Each run gets the
-# first rule that holds for it. vignettes/post-mortem.Rmd states them in words.
-# Throughout, `e` is that evidence.
+# The rules that turn the evidence of evidence.R into verdicts. Each run gets
+# the first rule that holds for it. vignettes/post-mortem.Rmd states them in
+# words. Throughout, `e` is that evidence.
 
-# `...` is pasted into the sentence of evidence, if some run needs it. `resource`
-# is what ran out, for the verdict "out of memory".
-verdict_rule <- function(holds, verdict, certain, ..., resource = NA_character_) {
+# `...` is pasted into the sentence of evidence, if some run needs it.
+# `resource` is what ran out, for the verdict "out of memory".
+verdict_rule <- function(holds, verdict, certain, ...,
+                         resource = NA_character_) {
   list(
     holds = holds, verdict = verdict, certain = certain, resource = resource,
     evidence = function() paste0(...)
@@ -42,7 +43,8 @@ add_ending <- function(e) {
   e$failed <- !e$exit_code %in% c(0L, NA) | !is.na(e$status$signal)
   e$halted <- lines$halted$found & !e$exit_code %in% 0L &
     (e$is_command | e$exit_code %in% c(1L, NA))
-  e$signalled <- !is.na(e$signal) & !e$signal_name %in% c("KILL", crash_signals) &
+  e$signalled <- !is.na(e$signal) &
+    !e$signal_name %in% c("KILL", crash_signals) &
     (e$ended | e$signal_is_fatal | !e$fresh & !e$near)
   # It wrote no end, or whoever watched it saw it disappear.
   e$abrupt <- !e$ended & !e$signal_is_fatal & !e$recorded_error |
@@ -118,135 +120,6 @@ how_it_ended <- function(e, otherwise = "The log stops without an end") {
   coalesce(e$how, ifelse(e$vanished, "The process disappeared", otherwise))
 }
 
-# The scheduler ended the job at a limit.
-limit_rules <- function(e) {
-  lines <- e$lines
-  # R exits with code 0 after SIGUSR2, which only newer logs record.
-  may_be_told <- e$exit_code %in% 0L & (e$exited_in_task | !e$records_signals) |
-    e$ending %in% "exit" & is.na(e$exit_code) & !e$records_signals
-  hit <- !e$ended_before & (!e$orderly | may_be_told)
-  # LSF's first signal makes R exit. The others' leave it no time to.
-  is_sure <- function(line) {
-    (e$abrupt | e$signalled | line$source %in% "LSF" & (!e$orderly | e$exited_in_task)) &
-      is.na(e$earlier_task) & !line$doubtful
-  }
-  ran_out <- lines$time_limit$found & hit & !(e$near & e$early)
-  out_of_time <- ran_out | !e$orderly & !e$ended_before & at_deadline(e)
-  list(
-    verdict_rule(
-      lines$memory_limit$found & hit, "out of memory", is_sure(lines$memory_limit),
-      scheduler_words(lines$memory_limit), memory_words(e),
-      resource = "memory"
-    ),
-    verdict_rule(
-      out_of_time & hung_after_kill(e), "out of memory", FALSE,
-      "A process of its job was killed for memory, and it then did nothing for ",
-      format_seconds(e$idle_seconds), ", until the time limit.",
-      resource = e$short_of
-    ),
-    verdict_rule(
-      ran_out, "time limit", is_sure(lines$time_limit),
-      scheduler_words(lines$time_limit)
-    )
-  )
-}
-
-# A process that waits for a dead child or peer waits until it is stopped.
-hung_after_kill <- function(e) {
-  since_kill <- e$sampled_at - e$killed_at
-  idle <- e$idle_seconds
-  long <- idle >= pmax(3, 2 * e$interval) &
-    idle >= pmin(long_wait_seconds, since_kill / 2, na.rm = TRUE)
-  began_then <- abs(since_kill - idle) <= 10 + e$interval
-  uncounted <- e$lines$memory_kill$found & is.na(e$oom_kills) &
-    idle >= long_wait_seconds
-  # Work that went on for long after the kill was not held up by it.
-  waited_for_child <- !is.na(e$child_killed_at) &
-    (idle >= since_kill / 2 | e$child_killed_at >= e$phase_start)
-  (long & (waited_for_child | began_then) | uncounted) %in% TRUE
-}
-
-# How long a run must be idle to be called waiting.
-long_wait_seconds <- 30
-
-crash_rules <- function(e) {
-  line <- e$lines$error
-  # C++ and most libraries abort when they cannot allocate.
-  aborted <- e$crashed & e$signal_name %in% c("ABRT", NA) |
-    !e$ended & line$source %in% c("C++", "Java", "Rust") & !e$halted
-  list(
-    verdict_rule(
-      aborted & line$found & e$error_is_allocation & !line$source %in% "R" &
-        (e$crashed | e$abrupt & !e$lines$killed$found),
-      "out of memory", line$sure & (e$crashed | line$source %in% "C++"),
-      "An allocation failed: ", quote_message(e$error),
-      resource = refusing_resource(e)
-    ),
-    verdict_rule(
-      e$status$verdict %in% "out of memory", "out of memory", TRUE, e$how, ".",
-      resource = "memory"
-    ),
-    verdict_rule(
-      e$sure_crash & !e$direct, "crashed", TRUE,
-      "Its output has ", quote_message(e$lines$crash$text)
-    ),
-    verdict_rule(e$crashed, "crashed", e$direct, e$how, ".")
-  )
-}
-
-# With `ulimit -v`, that is the limit which the system enforces by refusing.
-refusing_resource <- function(e) {
-  limited <- e$error_resource == "memory" & is.finite(e$virtual_limit)
-  ifelse(limited, "address space", e$error_resource)
-}
-
-# The kernel killed it for memory.
-kill_rules <- function(e) {
-  line <- e$lines$memory_kill
-  reported <- line$found & e$abrupt & !e$spared
-  alone <- group_sum(e$abrupt & !e$alive %in% TRUE, e$jobs)[e$jobs$id] == 1
-  # The line counts every kill in the step, such as a child's that the run saw.
-  explained <- !is.na(e$killed_at) & !e$killed_at_end
-  others_near <- group_any(e$abrupt & e$near, e$jobs)[e$jobs$id]
-  # A shell's report of another pid shows who else may have been killed.
-  other_pid <- e$lines$killed$found & !e$lines$killed$sure & !is.na(e$pid)
-  cancelled <- e$lines$cancelled$found & !e$ended_before
-  list(
-    verdict_rule(
-      e$abrupt & e$ended & e$killed_at_end & !e$resting, "out of memory",
-      e$signal_name %in% "KILL" & (e$near | e$direct & !e$killed_on_node &
-        !(e$share >= near_share) %in% TRUE | e$own >= 0.3 * e$most_use),
-      how_it_ended(e), " when the kernel killed for memory ",
-      ifelse(e$killed_on_node, "on its node.", "in its cgroup."), memory_words(e),
-      resource = e$short_of
-    ),
-    verdict_rule(
-      reported & (e$near | e$witnessed | line$scope %in% "process" & line$sure),
-      "out of memory", !line$doubtful, scheduler_words(line), memory_words(e),
-      resource = e$short_of
-    ),
-    verdict_rule(
-      e$witnessed & (e$near | e$by_parent | !e$fresh), "out of memory", e$by_parent,
-      "The log stops just as ", ifelse(e$by_parent, "its parent", "another run"),
-      " saw the kernel kill for memory.", memory_words(e),
-      resource = e$short_of
-    ),
-    verdict_rule(
-      e$signalled & e$sender %in% c("earlyoom", "nohang"), "out of memory",
-      e$direct, e$how, ", which ends processes when memory is short.",
-      memory_words(e),
-      resource = "node memory"
-    ),
-    verdict_rule(
-      reported & !explained & !others_near & (alone | !e$between_tasks) &
-        !(e$fresh & !line$in_own_file) & !(e$halted & !e$lines$killed$found),
-      "out of memory", alone & !other_pid & !cancelled & !line$doubtful,
-      scheduler_words(line), memory_words(e),
-      resource = e$short_of
-    )
-  )
-}
-
 # Someone asked it to stop.
 stop_rules <- function(e) {
   lines <- e$lines
@@ -265,16 +138,22 @@ stop_rules <- function(e) {
   soft_limit <- name %in% c("USR1", "USR2") & e$scheduler %in% c("lsf", "sge") |
     sge & e$ending %in% "exit" & e$exit_code %in% 2L & !e$records_signals
   idle <- e$between_tasks & !(e$busy & !e$fork) & !e$is_command
+  dismissed <- ifelse(
+    e$is_worker, e$signalled | cancelled,
+    e$signalled & name %in% "TERM" & !from_scheduler & !cancelled
+  )
+  asks_to_stop <- signal_table()$verdict[signal_row(e$signal, name)]
+  asks_to_stop <- e$signalled & asks_to_stop %in% "cancelled"
   how <- how_it_ended(e, "R was interrupted")
   list(
     verdict_rule(
-      idle & (e$signalled & (e$is_worker | name %in% "TERM" & !from_scheduler & !cancelled) |
-        cancelled & e$is_worker),
+      idle & dismissed,
       "ended idle", FALSE, "It was stopped between tasks."
     ),
     verdict_rule(
-      cancelled, "cancelled", !lines$cancelled$doubtful & (e$abrupt | e$signalled |
-        lines$cancelled$source %in% "LSF"),
+      cancelled, "cancelled",
+      !lines$cancelled$doubtful &
+        (e$abrupt | e$signalled | lines$cancelled$source %in% "LSF"),
       scheduler_words(lines$cancelled)
     ),
     verdict_rule(
@@ -283,7 +162,8 @@ stop_rules <- function(e) {
     ),
     verdict_rule(
       name %in% "XCPU" & sge & !(e$cpu_seconds >= 60) %in% TRUE,
-      "out of memory", FALSE, how, " after only ", format_seconds(e$cpu_seconds),
+      "out of memory", FALSE, how, " after only ",
+      format_seconds(e$cpu_seconds),
       " of CPU time, which is how Grid Engine enforces s_vmem.",
       resource = "memory"
     ),
@@ -306,8 +186,7 @@ stop_rules <- function(e) {
     ),
     # Schedulers use the same signals at their limits.
     verdict_rule(
-      e$signalled & signal_table()$verdict[signal_row(e$signal, name)] %in% "cancelled" |
-        interrupted,
+      asks_to_stop | interrupted,
       "cancelled", e$direct & (!may_be_scheduler | e$early), how, "."
     )
   )
@@ -324,12 +203,16 @@ error_rules <- function(e) {
     (line$in_own_file | e$exit_code %in% c(1L, NA))
   sure_line <- line$sure & e$exit_code %in% c(1L, NA) &
     (sure_halt | e$is_command) &
-    (line$in_own_file | e$is_command | !e$ending %in% "exit" | !is.na(e$last_error))
+    (
+      line$in_own_file | e$is_command | !e$ending %in% "exit" |
+        !is.na(e$last_error)
+    )
   stopped <- e$recorded_error | halted | e$failed & !e$abrupt | e$unwound
   after_kill <- e$end - e$child_killed_at <= 5 |
     e$lost_peer & (e$killed_at >= e$phase_start |
       e$lines$memory_kill$found & is.na(e$oom_kills))
-  # An allocation that R printed and then outlived is not the last error's cause.
+  # An allocation that R printed and then outlived is not the last error's
+  # cause.
   survived <- e$run %in% e$messages$run[e$messages$kind == "allocation"]
   list(
     verdict_rule(
@@ -358,7 +241,8 @@ error_rules <- function(e) {
       "ended idle", FALSE, "It lost its connection between tasks."
     ),
     verdict_rule(
-      e$recorded_error | halted, "failed", e$recorded_error | sure_halt | e$failed,
+      e$recorded_error | halted, "failed",
+      e$recorded_error | sure_halt | e$failed,
       ifelse(
         is.na(e$error), "R halted after an error.",
         paste("R halted after", quote_message(e$error))
@@ -400,7 +284,9 @@ exit_rules <- function(e) {
     ),
     verdict_rule(
       e$ended, "finished", !unsure,
-      ifelse(e$exit_code %in% 0L, "It exited with code 0.", "Its end is on record.")
+      ifelse(
+        e$exit_code %in% 0L, "It exited with code 0.", "Its end is on record."
+      )
     )
   )
 }
@@ -410,7 +296,8 @@ silence_rules <- function(e) {
   stops <- "The log stops without an end."
   list(
     verdict_rule(
-      e$fresh, "running", FALSE, "Its log was written moments ago.", memory_words(e)
+      e$fresh, "running", FALSE, "Its log was written moments ago.",
+      memory_words(e)
     ),
     verdict_rule(
       e$near & !e$spared, "out of memory", FALSE, stops, memory_words(e),
@@ -433,7 +320,8 @@ silence_rules <- function(e) {
       resource = refusing_resource(e)
     ),
     verdict_rule(
-      at_deadline(e), "time limit", FALSE, "The log stops at the job's time limit."
+      at_deadline(e), "time limit", FALSE,
+      "The log stops at the job's time limit."
     ),
     verdict_rule(
       e$between_tasks & !(e$busy & !e$fork), "ended idle", FALSE,
@@ -448,6 +336,8 @@ silence_rules <- function(e) {
       e$records_end, "unknown", FALSE,
       "The log stops without an end, and nothing says why.", memory_words(e)
     ),
-    verdict_rule(TRUE, "unknown", FALSE, "This kind of log does not record an end.")
+    verdict_rule(
+      TRUE, "unknown", FALSE, "This kind of log does not record an end."
+    )
   )
 }

@@ -1,8 +1,10 @@
 # Time and peak memory to explain a fleet's logs, each function in a process of
-# its own, beside the time that `wc -l` takes to read the same files. Needs
-# Linux, and about 2 GB of temporary disk at the default size. From the root:
+# its own, beside the time that `wc -l` takes to read the same files; then
+# how the time of a diagnosis grows with the number of logs. Needs Linux, and
+# about 2 GB of temporary disk at the default size. From the root:
 #
 #   Rscript bench/fleet.R [LOGS [SAMPLES]]
+source("bench/trials.R")
 source("tests/testthat/helper-fleet.R")
 
 size <- c(logs = 1000, samples = 10000)
@@ -66,3 +68,54 @@ for (call in calls) {
   ))
 }
 cat("Target for log_diagnose() at the default size: 15 s and 500 MB.\n")
+unlink(dir, recursive = TRUE)
+
+# Small logs, of which one in ten is killed: the steps of one job, each with
+# SLURM's line in its own file, or jobs of their own with a file of output each.
+write_small_logs <- function(count, one_job, lines_of) {
+  dir <- tempfile()
+  dir.create(dir)
+  texts <- vapply(c(TRUE, FALSE), FUN.VALUE = "", function(ends) {
+    lines <- lines_of(
+      "RUN_NUMBER", "node", 4120, "JOB_NUMBER", 1.7e9, "fit",
+      peak = if (ends) 300 else 1020, ends = ends
+    )
+    paste(lines, collapse = "\n")
+  })
+  for (i in seq_len(count)) {
+    killed <- i %% 10L == 0L
+    job <- if (one_job) 7L else i
+    text <- gsub("RUN_NUMBER", sprintf("%010d", i), texts[1L + killed])
+    text <- sub("JOB_NUMBER", job, text, fixed = TRUE)
+    text <- gsub("|170000000", sprintf("|17%07d", i), text, fixed = TRUE)
+    line <- sprintf("error: Detected 1 oom_kill event in StepId=%d.%d.", job, i)
+    writeLines(
+      c(text, line[killed & one_job]), file.path(dir, paste0(i, ".log"))
+    )
+    if (killed && !one_job) {
+      writeLines(line, file.path(dir, paste0("slurm-", job, ".out")))
+    }
+  }
+  Sys.setFileTime(list.files(dir, full.names = TRUE), Sys.time() - 3600)
+  dir
+}
+
+for (one_job in c(TRUE, FALSE)) {
+  counts <- c(small = 1, large = 10) * size[["logs"]] / (1 + one_job)
+  dirs <- lapply(counts, write_small_logs, one_job, worker_lines)
+  times <- paired_trials(trials = 3L, Map(function(dir, count) {
+    function() {
+      time <- time_of(diagnosis <- autometric::log_diagnose(dir))
+      stopifnot(
+        sum(diagnosis$certain & diagnosis$phase %in% "fit") == count / 10
+      )
+      time
+    }
+  }, dirs, counts))[, "cpu_seconds"]
+  cat(sprintf(
+    "%d and %d %s: %.2f and %.2f s of CPU, %.1f times (target: 12 at most)\n",
+    counts[1L], counts[2L], if (one_job) "steps of one job" else "jobs",
+    times[1L], times[2L], times[2L] / times[1L]
+  ))
+  unlink(unlist(dirs), recursive = TRUE)
+}

@@ -1,6 +1,9 @@
 # A test for each kind of ending that the nearest reading of a log gets wrong.
 lsf_report <- function(reason) {
-  c("Subject: Job 7: <fit> in cluster <c> Exited", paste0(reason, ": job killed."))
+  c(
+    "Subject: Job 7: <fit> in cluster <c> Exited",
+    paste0(reason, ": job killed.")
+  )
 }
 halted <- "Execution halted"
 lsf_fit <- in_fit(scheduler = "lsf", job = 7)
@@ -8,7 +11,9 @@ slurm_fit <- in_fit(scheduler = "slurm", job = 7)
 
 test_that("a scheduler's limit outranks exit code 0", {
   exit <- ended(exit_code = 0, completed = 1)
-  expect_verdict(c(lsf_fit, exit, lsf_report("TERM_RUNLIMIT")), "time limit", TRUE)
+  expect_verdict(
+    c(lsf_fit, exit, lsf_report("TERM_RUNLIMIT")), "time limit", TRUE
+  )
   expect_verdict(c(lsf_fit, exit), "finished", FALSE, NA)
   expect_verdict(c(slurm_fit, exit, slurm[["time"]]), "time limit", FALSE)
   stopped <- ended(completed = 1, ending = "stop")
@@ -26,12 +31,16 @@ test_that("LSF's memory limit interrupts R", {
   expect_verdict(lines, "out of memory", TRUE)
 })
 
-test_that("a worker that may have outlived the first signal has both tasks named", {
+test_that("both tasks are named if a worker may outlive the first signal", {
   worker <- function(..., signals = 0) {
     diagnose_files(lsf.7.out = lsf_report("TERM_MEMLIMIT"), a.log = c(
-      started(name = "crew_log_1", scheduler = "lsf", job = 7, signals = signals),
-      enter_line(long_ago, "guilty"), if (signals) signal_line(long_ago + 4, 2, "INT", 0),
-      leave_line(long_ago + 5, "guilty", 5e6), enter_line(long_ago + 5, "next"), ...
+      started(
+        name = "crew_log_1", scheduler = "lsf", job = 7, signals = signals
+      ),
+      enter_line(long_ago, "guilty"),
+      if (signals) signal_line(long_ago + 4, 2, "INT", 0),
+      leave_line(long_ago + 5, "guilty", 5e6), enter_line(long_ago + 5, "next"),
+      ...
     ))
   }
   old <- worker(at_share(14, 0.1, phase = "next"))
@@ -39,7 +48,9 @@ test_that("a worker that may have outlived the first signal has both tasks named
   expect_identical(c(verdicts(old), verdicts(new)), rep("out of memory?", 2L))
   expect_match(c(old$evidence, new$evidence), "in guilty or in next")
   expect_identical(new$phase, "guilty")
-  expect_identical(verdicts(worker(at_share(99, 0.1, phase = "next"))), "out of memory")
+  expect_identical(
+    verdicts(worker(at_share(99, 0.1, phase = "next"))), "out of memory"
+  )
 })
 
 test_that("each of PBS's lines has its verdict, in any file", {
@@ -70,7 +81,9 @@ test_that("an earlier step's or another task's kill is not this run's", {
     b.log = command(run_id(2), exit_code = 137, signal = 9, oom_kills = 1),
     c.log = command(run_id(3), exit_code = 137, signal = 9, oom_kills = 0)
   )
-  expect_identical(verdicts(diagnosis), c("failed", "out of memory", "unknown?"))
+  expect_identical(
+    verdicts(diagnosis), c("failed", "out of memory", "unknown?")
+  )
 })
 
 test_that("a neighbour's kill and a neighbour's memory are not the cause", {
@@ -78,7 +91,9 @@ test_that("a neighbour's kill and a neighbour's memory are not the cause", {
     at_share(time, share, own = 0.01, tree_memory = 1e4, oom_kills = kills)
   }
   killed <- function(kills) {
-    end_line(long_ago + 40, "command", exit_code = 137, signal = 9, oom_kills = kills)
+    end_line(
+      long_ago + 40, "command", exit_code = 137, signal = 9, oom_kills = kills
+    )
   }
   fit <- in_fit(command = "x")
   earlier <- c(fit, small(c(8, 9, 39), c(0.97, 0.1, 0.1), c(0, 1, 1)))
@@ -91,7 +106,10 @@ test_that("a neighbour's kill and a neighbour's memory are not the cause", {
 
 test_that("an error long after a child's kill is the run's own", {
   lines <- c(
-    in_fit(), at_share(1:2, c(0.99, 0.1), own = 0.1, tree_memory = c(99e4, 1e5), oom_kills = 0:1),
+    in_fit(),
+    at_share(
+      1:2, c(0.99, 0.1), own = 0.1, tree_memory = c(99e4, 1e5), oom_kills = 0:1
+    ),
     at_share(3:8, 0.1, oom_kills = 1), "Error in f() : typo", halted,
     ended(exit_code = 1, oom_kills = 1)
   )
@@ -103,12 +121,22 @@ test_that("an error long after a child's kill is the run's own", {
 test_that("a child's error is not the cause", {
   log <- c(slurm_fit, at_share(1:15, 0.1))
   expect_identical(
-    verdicts(diagnose_files(w.log = log, `slurm-7.out` = c(no_memory, halted, slurm[["time"]]))),
+    verdicts(
+      diagnose_files(
+        w.log = log, `slurm-7.out` = c(no_memory, halted, slurm[["time"]])
+      )
+    ),
     "time limit"
   )
-  expect_verdict(c(slurm_fit, no_memory, halted, ended(exit_code = 3)), "failed", TRUE)
-  expect_verdict(c(recording_fit(), no_memory, halted, ended(exit_code = 1)), "failed", TRUE)
-  crash <- c(slurm_fit, " *** caught segfault ***", ended(exit_code = 0, completed = 1))
+  expect_verdict(
+    c(slurm_fit, no_memory, halted, ended(exit_code = 3)), "failed", TRUE
+  )
+  expect_verdict(
+    c(recording_fit(), no_memory, halted, ended(exit_code = 1)), "failed", TRUE
+  )
+  crash <- c(
+    slurm_fit, " *** caught segfault ***", ended(exit_code = 0, completed = 1)
+  )
   expect_verdict(crash, "finished", TRUE, NA)
   expect_identical(diagnose(crash)$faults, 1L)
 })
@@ -116,8 +144,12 @@ test_that("a child's error is not the cause", {
 test_that("a hang after a memory kill is a memory problem", {
   after_kill <- function(cpu) {
     c(
-      slurm_fit, at_share(1, 0.99, own = 0.1, tree_memory = 99e4, oom_kills = 0, tree_cpu = 1e6),
-      at_share(2:60, 0.1, oom_kills = 1, tree_cpu = 1e6 + cpu * 1:59), slurm[["time"]]
+      slurm_fit,
+      at_share(
+        1, 0.99, own = 0.1, tree_memory = 99e4, oom_kills = 0, tree_cpu = 1e6
+      ),
+      at_share(2:60, 0.1, oom_kills = 1, tree_cpu = 1e6 + cpu * 1:59),
+      slurm[["time"]]
     )
   }
   expect_verdict(after_kill(300), "out of memory", FALSE)
@@ -134,7 +166,9 @@ test_that("the other stream's file is read, with R's traceback", {
     diagnose_files(`5f3a-stdout.log` = in_fit(), `5f3a-stderr.log` = crash),
     diagnose_files(crew_log_9c.log = in_fit(), `5f3a.log` = crash)
   )
-  expect_identical(vapply(diagnoses, verdicts, ""), c("crashed", "crashed", "crashed?"))
+  expect_identical(
+    vapply(diagnoses, verdicts, ""), c("crashed", "crashed", "crashed?")
+  )
   expect_identical(unique(vapply(diagnoses, `[[`, "", "call")), "main > fetch")
   expect_identical(diagnoses[[1L]]$signal, 11L)
 })
@@ -156,25 +190,39 @@ test_that("a job without records has a row if its output shows a death", {
 
 test_that("other programs' memory errors name what ran out", {
   resource <- function(line, ..., code = 1) {
-    lines <- c(in_fit(command = "x", ...), line, ended(exit_code = code, ending = "command"))
+    lines <- c(
+      in_fit(command = "x", ...), line,
+      ended(exit_code = code, ending = "command")
+    )
     diagnosis <- diagnose_runs(load_records(lines))
     paste(verdicts(diagnosis), diagnosis$resource)
   }
   expect_identical(resource("MemoryError"), "out of memory memory")
-  expect_identical(resource("MemoryError", virtual_limit = 1e6), "out of memory address space")
-  expect_identical(resource("RuntimeError: CUDA out of memory."), "out of memory GPU memory")
+  expect_identical(
+    resource("MemoryError", virtual_limit = 1e6), "out of memory address space"
+  )
+  expect_identical(
+    resource("RuntimeError: CUDA out of memory."), "out of memory GPU memory"
+  )
   expect_identical(resource(c("MemoryError", "KeyError: 'x'")), "failed NA")
   expect_identical(resource("MemoryError", code = 0), "finished NA")
   aborted <- "terminate called after throwing an instance of 'std::bad_alloc'"
   expect_identical(resource(aborted, code = 134), "out of memory memory")
-  java <- error_line(long_ago + 9, "java.lang.OutOfMemoryError: Java heap space")
+  java <- error_line(
+    long_ago + 9, "java.lang.OutOfMemoryError: Java heap space"
+  )
   log <- load_records(recording_fit(), java, ended(exit_code = 1))
   expect_identical(diagnose_runs(log)$resource, "Java heap")
 })
 
 test_that("R's other allocation errors are known, also in translation", {
-  fork <- c("Error in mcfork() : ", "  unable to fork, possible reason: Cannot allocate memory")
-  expect_verdict(c(in_fit(), fork, halted, ended(exit_code = 1)), "out of memory", TRUE)
+  fork <- c(
+    "Error in mcfork() : ",
+    "  unable to fork, possible reason: Cannot allocate memory"
+  )
+  expect_verdict(
+    c(in_fit(), fork, halted, ended(exit_code = 1)), "out of memory", TRUE
+  )
   french <- c(
     "Erreur : impossible d'allouer un vecteur de taille 8.9 Go",
     "Ex\u00e9cution arr\u00eat\u00e9e"
@@ -186,7 +234,9 @@ test_that("R's other allocation errors are known, also in translation", {
 
 test_that("a log that stops right after a failed task is not called finished", {
   expect_verdict(c(in_fit(), ended(ending = "stop")), "failed", FALSE)
-  expect_verdict(c(recording_fit(), ended(ending = "stop")), "finished", TRUE, NA)
+  expect_verdict(
+    c(recording_fit(), ended(ending = "stop")), "finished", TRUE, NA
+  )
 })
 
 test_that("a signal means what its sender and its moment say", {
@@ -194,15 +244,25 @@ test_that("a signal means what its sender and its moment say", {
   at <- long_ago + 540
   deadline <- (record_epoch + long_ago + 600) * 1e6
   expect_identical(signalled(signal_line(at, sender = "bash")), "cancelled")
-  expect_identical(signalled(signal_line(at, sender = "earlyoom")), "out of memory")
   expect_identical(
-    signalled(signal_line(at, sender = "slurmstepd"), scheduler = "slurm", job = 7),
+    signalled(signal_line(at, sender = "earlyoom")), "out of memory"
+  )
+  expect_identical(
+    signalled(
+      signal_line(at, sender = "slurmstepd"), scheduler = "slurm", job = 7
+    ),
     "cancelled?"
   )
-  expect_identical(signalled(signal_line(at, 2, "INT"), deadline = deadline), "time limit?")
+  expect_identical(
+    signalled(signal_line(at, 2, "INT"), deadline = deadline), "time limit?"
+  )
   expect_identical(signalled(signal_line(at, 24, "XCPU")), "time limit")
-  expect_identical(signalled(signal_line(at, 24, "XCPU"), scheduler = "sge"), "out of memory?")
-  expect_identical(signalled(signal_line(at, 11, "SEGV", fatal = 0)), "crashed?")
+  expect_identical(
+    signalled(signal_line(at, 24, "XCPU"), scheduler = "sge"), "out of memory?"
+  )
+  expect_identical(
+    signalled(signal_line(at, 11, "SEGV", fatal = 0)), "crashed?"
+  )
   survived <- c(signal_line(long_ago + 1, fatal = 0), at_share(2:9, 0.1))
   expect_identical(signalled(survived), "unknown?")
 })
@@ -210,11 +270,14 @@ test_that("a signal means what its sender and its moment say", {
 test_that("a kill on a full workstation is explained", {
   on_node <- function(available, own) {
     diagnose_runs(load_records(
-      start_line(long_ago, memory_limit = 1e7, node_memory = 1e7, limit_source = "node"),
+      start_line(
+        long_ago, memory_limit = 1e7, node_memory = 1e7, limit_source = "node"
+      ),
       enter_line(long_ago, "fit", resident = own[1L] * 1e7),
       sample_line(
         long_ago + c(1, 60),
-        phase = "fit", resident = own * 1.024e10, node_available = available * 1e7
+        phase = "fit", resident = own * 1.024e10,
+        node_available = available * 1e7
       )
     ))
   }
@@ -224,7 +287,8 @@ test_that("a kill on a full workstation is explained", {
 
 test_that("a log that was loaded only in part blames no phase", {
   path <- write_records(
-    started(job = 7), enter_line(long_ago, "load"), at_share(1, 0.1, phase = "load"),
+    started(job = 7), enter_line(long_ago, "load"),
+    at_share(1, 0.1, phase = "load"),
     leave_line(long_ago + 2, "load"), enter_line(long_ago + 2, "fit"),
     at_share(3, 0.97), slurm[["oom"]]
   )
@@ -239,20 +303,33 @@ test_that("a stack is given only if it can be the death's", {
     stack_line(long_ago, 1, c("main", "tryCatch", "read")),
     stack_line(long_ago, 2, c("main", "fit_model", "lm"), c("", "fit.R:12", ""))
   )
-  tick <- function(time, share, id) c(at_share(time, share), at_line(long_ago + time, id))
+  tick <- function(time, share, id) {
+    c(at_share(time, share), at_line(long_ago + time, id))
+  }
   climb <- diagnose(stacks, tick(1, 0.2, 1), tick(2, 0.97, 2))
   expect_identical(climb$call, "main > fit_model > lm")
   expect_match(climb$evidence, "fit.R:12", fixed = TRUE)
-  expect_output(print(climb), "memory in fit, in main > fit_model > lm", width = 200)
-  expect_identical(diagnose(stacks, tick(1, 0.2, 1), at_share(2, 0.97))$call, NA_character_)
-  expect_identical(diagnose(stacks, tick(1, 0.2, 1), slurm[["oom"]])$call, NA_character_)
-  expect_identical(diagnose(stacks, tick(1, 0.2, 1), tick(2, 0.2, 2))$call, "main")
+  expect_output(
+    print(climb), "memory in fit, in main > fit_model > lm", width = 200
+  )
+  expect_identical(
+    diagnose(stacks, tick(1, 0.2, 1), at_share(2, 0.97))$call, NA_character_
+  )
+  expect_identical(
+    diagnose(stacks, tick(1, 0.2, 1), slurm[["oom"]])$call, NA_character_
+  )
+  expect_identical(
+    diagnose(stacks, tick(1, 0.2, 1), tick(2, 0.2, 2))$call, "main"
+  )
 })
 
 test_that("exit statuses have one meaning", {
-  meaning <- exit_status_meaning(c(0, 3, 139, 137, NA, -1073741819), c(NA, NA, NA, 9, NA, NA))
+  meaning <- exit_status_meaning(
+    c(0, 3, 139, 137, NA, -1073741819), c(NA, NA, NA, 9, NA, NA)
+  )
   expect_identical(
-    meaning$verdict, c("finished", "failed", "crashed", "unknown", NA, "crashed")
+    meaning$verdict,
+    c("finished", "failed", "crashed", "unknown", NA, "crashed")
   )
   expect_identical(meaning$direct, c(FALSE, FALSE, FALSE, TRUE, FALSE, FALSE))
   expect_match(meaning$words[6L], "0xC0000005")

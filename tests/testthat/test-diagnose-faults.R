@@ -2,8 +2,13 @@ parent <- run_id(1)
 worker <- function(number, task, ...) {
   run <- run_id(number)
   c(
-    started(run = run, pid = number, parent = parent, engine = "parallel", signals = 1, errors = 1),
-    enter_line(long_ago, task, depth = as.integer(task != "__DEFAULT__"), run = run), ...
+    started(
+      run = run, pid = number, parent = parent, engine = "parallel",
+      signals = 1, errors = 1
+    ),
+    enter_line(
+      long_ago, task, depth = as.integer(task != "__DEFAULT__"), run = run
+    ), ...
   )
 }
 failing_parent <- function(...) {
@@ -14,7 +19,9 @@ failing_parent <- function(...) {
   )
 }
 by_parent <- function(number) {
-  signal_line(long_ago + 5.1, sender = "R", sender_pid = 1, run = run_id(number))
+  signal_line(
+    long_ago + 5.1, sender = "R", sender_pid = 1, run = run_id(number)
+  )
 }
 
 test_that("only the worker that died is blamed, and it is printed first", {
@@ -26,7 +33,8 @@ test_that("only the worker that died is blamed, and it is printed first", {
   )
   diagnosis <- diagnose_runs(log)
   expect_identical(
-    diagnosis$verdict, c("failed", "cancelled", "crashed", "ended idle", "cancelled")
+    diagnosis$verdict,
+    c("failed", "cancelled", "crashed", "ended idle", "cancelled")
   )
   expect_identical(which(diagnosis$died & !diagnosis$secondary), 3L)
   expect_identical(diagnosis$faults, c(1L, 0L, 0L, 0L, 0L))
@@ -39,12 +47,16 @@ test_that("a parent's count of kills settles which worker the kernel killed", {
   }
   family <- function(kills) {
     diagnose_runs(load_records(
-      failing_parent(tick(1, c(4, 5), c(0.97, 0.3), 0.1, oom_kills = c(0, kills))),
+      failing_parent(
+        tick(1, c(4, 5), c(0.97, 0.3), 0.1, oom_kills = c(0, kills))
+      ),
       worker(2, "f[2]", tick(2, 4.9, 0.97, 0.2)),
       worker(3, "f[3]", tick(3, 4.9, 0.97, 0.6))
     ))
   }
-  expect_identical(verdicts(family(1)), c("failed", "cancelled?", "out of memory"))
+  expect_identical(
+    verdicts(family(1)), c("failed", "cancelled?", "out of memory")
+  )
   expect_identical(family(1)$secondary, c(TRUE, TRUE, FALSE))
   expect_identical(family(0)$verdict, c("failed", "unknown", "unknown"))
 })
@@ -53,7 +65,10 @@ test_that("the runner and the R process under it have one death", {
   diagnosis <- diagnose_runs(load_records(
     started(run = parent, command = "Rscript fit.R"),
     recording_fit(parent = parent),
-    end_line(long_ago + 1, "command", exit_code = 137, signal = 9, oom_kills = 1, run = parent)
+    end_line(
+      long_ago + 1, "command", exit_code = 137, signal = 9, oom_kills = 1,
+      run = parent
+    )
   ))
   expect_identical(verdicts(diagnosis), rep("out of memory", 2L))
   expect_identical(diagnosis$phase, c("fit", "fit"))
@@ -70,8 +85,15 @@ test_that("lost children and failed tasks are counted and listed", {
   path <- write_records(
     started(signals = 1, errors = 1),
     task(0, "fine"),
-    task(2, "broken", leave_line(long_ago + 3, "broken/step", 5e5, 2, completed = 0), completed = 0),
-    task(4, "large", error_line(long_ago + 4.5, no_memory, "allocation", 0, size = 1e6)),
+    task(
+      2, "broken",
+      leave_line(long_ago + 3, "broken/step", 5e5, 2, completed = 0),
+      completed = 0
+    ),
+    task(
+      4, "large",
+      error_line(long_ago + 4.5, no_memory, "allocation", 0, size = 1e6)
+    ),
     task(6, "loop", at_share(6.5, 0.2, phase = "loop", oom_kills = 2)),
     end_line(long_ago + 9, "exit", exit_code = 0, oom_kills = 2)
   )
@@ -87,7 +109,7 @@ test_that("lost children and failed tasks are counted and listed", {
 
 test_that("missing results and crew's printed errors are faults", {
   done <- ended(exit_code = 0, completed = 1)
-  missing <- "  scheduled cores 1, 3 did not deliver results, all values of the jobs"
+  missing <- "  scheduled cores 1, 3 did not deliver results, all values"
   expect_identical(diagnose(in_fit(), missing, done)$faults, 2L)
   path <- write_records(in_fit(name = "crew_log_1"), no_memory, done)
   faults <- log_diagnose(path, by = "phase")
@@ -100,24 +122,33 @@ test_that("an array's dead tasks are named, unless they have succeeded since", {
     c(
       start_line(
         long_ago + start,
-        run = run, scheduler = "slurm", job = array * 100 + index, array_job = array,
+        run = run, scheduler = "slurm", job = array * 100 + index,
+        array_job = array,
         array_task = index, script = "fit.R", signals = 1
       ),
       enter_line(long_ago + start, "fit", run = run),
       if (dies) {
         signal_line(long_ago + start + 1, 11, "SEGV", run = run)
       } else {
-        c(leave_line(long_ago + start + 1, "fit", run = run), end_line(long_ago + start + 1, run = run))
+        c(
+          leave_line(long_ago + start + 1, "fit", run = run),
+          end_line(long_ago + start + 1, run = run)
+        )
       }
     )
   }
   diagnosis <- diagnose(
-    task(1), task(4), task(5), task(6), task(9), task(7, start = 50, dies = FALSE),
+    task(1), task(4), task(5), task(6), task(9),
+    task(7, start = 50, dies = FALSE),
     task(1, array = 8, start = 600, dies = FALSE)
   )
-  expect_identical(grepl("succeeded later", diagnosis$evidence), seq_len(7L) == 1L)
+  expect_identical(
+    grepl("succeeded later", diagnosis$evidence), seq_len(7L) == 1L
+  )
   printed <- capture.output(print(diagnosis))
-  expect_match(printed[1L], "fit.R (job 5_4) on node7 crashed in fit", fixed = TRUE)
+  expect_match(
+    printed[1L], "fit.R (job 5_4) on node7 crashed in fit", fixed = TRUE
+  )
   expect_match(printed[length(printed)], "--array=4-6,9$")
   expect_output(print(diagnosis[2L, ]), "--array=4$")
 })
@@ -128,7 +159,8 @@ test_that("a live task that has long done nothing is waiting", {
     log_diagnose(write_records(
       start_line(now - 600, interval = 6e7), enter_line(now - 600, "fit"),
       stack_line(now - 600, 1, c("main", "readBin")),
-      sample_line(now - 60 * 10:0, phase = "fit", tree_cpu = cumsum(cpu)), at_line(now, 1)
+      sample_line(now - 60 * 10:0, phase = "fit", tree_cpu = cumsum(cpu)),
+      at_line(now, 1)
     ))
   }
   expect_output(
@@ -141,7 +173,8 @@ test_that("a live task that has long done nothing is waiting", {
 
 test_that("text that reorders a terminal is spelled out", {
   printed <- capture.output(print(diagnose(
-    started(name = "a\u202eb"), enter_line(long_ago, "c\u202ed"), "Error: \u202e",
+    started(name = "a\u202eb"), enter_line(long_ago, "c\u202ed"),
+    "Error: \u202e",
     "Execution halted"
   )))
   expect_false(any(grepl("\u202e", printed, fixed = TRUE)))
@@ -160,9 +193,14 @@ test_that("real endings are told from the log alone", {
       env = env
     )
     diagnosis <- log_diagnose(path)
-    paste(verdicts(diagnosis), diagnosis$phase, sub(" >.*", "", diagnosis$call), diagnosis$faults)
+    paste(
+      verdicts(diagnosis), diagnosis$phase, sub(" >.*", "", diagnosis$call),
+      diagnosis$faults
+    )
   }
-  expect_identical(ending(tools::pskill(Sys.getpid(), 11L)), "crashed fit fit_model 0")
+  expect_identical(
+    ending(tools::pskill(Sys.getpid(), 11L)), "crashed fit fit_model 0"
+  )
   expect_identical(
     ending(c(tools::pskill(Sys.getpid(), tools::SIGUSR2), Sys.sleep(60))),
     "cancelled fit fit_model 0"
@@ -171,6 +209,8 @@ test_that("real endings are told from the log alone", {
     ending(c(on.exit(log_stop()), numeric(1e14)), c(LANGUAGE = "de")),
     "out of memory fit fit_model 0"
   )
-  expect_match(ending(c(try(numeric(1e14)), stop("no"))), "^failed fit fit_model")
+  expect_match(
+    ending(c(try(numeric(1e14)), stop("no"))), "^failed fit fit_model"
+  )
   expect_identical(ending(try(numeric(1e14))), "finished NA NA 1")
 })

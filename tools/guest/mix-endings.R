@@ -29,7 +29,8 @@ resting_neighbour <- function(case) {
   size <- round(0.88 * case$megabytes)
   filled <- paste0(case$name, ".filled")
   neighbour(sprintf(
-    "sh -c '{ head -c %dM /dev/zero; touch %s; sleep 600; } | tail'", size, filled
+    "sh -c '{ head -c %dM /dev/zero; touch %s; sleep 600; } | tail'", size,
+    filled
   ))
   while (!file.exists(filled)) Sys.sleep(0.2)
 }
@@ -52,7 +53,8 @@ in_shell <- function(verdict, command, ..., before = identity) {
   list(verdict = verdict, ..., run = function(case) {
     before(case)
     system2(runner, c(
-      "run", "--log", paste0(case$name, ".log"), "--seconds", case$seconds, "--",
+      "run", "--log", paste0(case$name, ".log"), "--seconds", case$seconds,
+      "--",
       command
     ))
   })
@@ -65,7 +67,9 @@ tell_shell_of_kill <- function(case) {
 }
 
 endings <- list(
-  one_vector = in_r("out of memory", megabytes(900), kills = TRUE, limits = limited),
+  one_vector = in_r(
+    "out of memory", megabytes(900), kills = TRUE, limits = limited
+  ),
   growth = in_r("out of memory", grow(2), kills = TRUE, limits = limited),
   node = in_r("out of memory", grow(20), kills = TRUE, limits = "none"),
   after_step = in_r(
@@ -96,11 +100,10 @@ endings <- list(
     try(numeric(1e13))
     stop("The model did not converge.")
   }),
-  error_after_child = in_r("failed", kills = TRUE, limits = limited, faults = 1L, {
-    system(hog)
-    Sys.sleep(8)
-    stop("The model did not converge.")
-  }),
+  error_after_child = in_r(
+    "failed", c(system(hog), Sys.sleep(8), stop("The model did not converge.")),
+    kills = TRUE, limits = limited, faults = 1L
+  ),
   error_beside_kill = in_r(
     "failed", stop(wait_for_kill(case), "The model did not converge."),
     kills = TRUE, limits = limited, before = killed_neighbour
@@ -119,7 +122,8 @@ endings <- list(
     kills = TRUE, limits = limited, before = earlier_step
   ),
   kill_after_neighbour = in_r(
-    "unknown", c(wait_for_kill(case), Sys.sleep(6), signal_self(tools::SIGKILL)),
+    "unknown",
+    c(wait_for_kill(case), Sys.sleep(6), signal_self(tools::SIGKILL)),
     kills = TRUE, limits = limited, before = killed_neighbour
   ),
   kill_beside_full = in_r(

@@ -1,5 +1,6 @@
-# Runs a seeded mix of endings, each in a fork of this process and a cgroup of its
-# own, with its output thrown away. plan.csv says what each NAME.log should give.
+# Runs a seeded mix of endings, each in a fork of this process and a cgroup of
+# its own, with its output thrown away. plan.csv says what each NAME.log should
+# give.
 library(autometric)
 source("/guest/mix-endings.R")
 v2 <- Sys.getenv("GUEST_CGROUPS") == "v2"

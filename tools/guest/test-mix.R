@@ -7,7 +7,9 @@ mix <- do.call(rbind, lapply(folders, function(folder) {
   # The guest has gone, so none of these logs is still being written.
   Sys.setFileTime(paths, Sys.time() - 3600)
   found <- do.call(rbind, lapply(paths, function(path) {
-    as.data.frame(log_diagnose(path))[c("verdict", "certain", "phase", "faults")]
+    as.data.frame(log_diagnose(path))[
+      c("verdict", "certain", "phase", "faults")
+    ]
   }))
   data.frame(case = file.path(basename(folder), plan$name), plan, found = found)
 }))
