@@ -156,7 +156,7 @@ add_runner_evidence <- function(evidence) {
   rows <- which(!evidence$ended & evidence$ended[evidence$runner_row])
   columns <- c(
     "ended", "ending", "end", "exit_code", "signal", "vanished", "oom_kills",
-    "killed_at", "killed_on_node"
+    "killed_at", "killed_on_node", "child_killed_at"
   )
   for (column in columns) {
     evidence[[column]][rows] <- evidence[[column]][evidence$runner_row[rows]]
