@@ -15,7 +15,7 @@ forwarding_frames <- c(
   "call_with_cleanup", "map_", ".f", "...future.FUN", "...furrr_fn",
   "with_dir", "with_options", "with_seed", "with_envvar", "with_timeout",
   ".composeTry", "inner.do", "do_one", "fwrap", "staticClusterApply",
-  "dynamicClusterApply"
+  "dynamicClusterApply", "selectChildren", "readChild"
 )
 
 # From one of these inwards, R is reporting an error or compiling a function.
@@ -78,7 +78,9 @@ is_engine_frame <- function(name) {
   position <- seq_along(name)
   handover <- max(0L, position[name %in% task_frames])
   # Engines loop over a chunk of elements with these.
-  passing <- name %in% c(forwarding_frames, "lapply", "mapply", ".mapply")
+  passing <- name %in% c(
+    forwarding_frames, "lapply", "mapply", ".mapply", "serialize"
+  )
   first_own <- min(length(name) + 1L, position[position > handover & !passing])
   fork <- position[position < handover & name %in% forking_frames]
   handover > 0L & position < first_own & position > c(fork, 0L)[1L]
