@@ -2,8 +2,7 @@
 #'
 #' Makes a symbolic link to `autometric`, the shell command that is installed
 #' with the package. `autometric run` measures any command without starting R;
-#' `ls`, `summary`, `diagnose`, `advise`, `leaks`, `plot`, `follow`, `report`
-#' and `export` read logs. See `autometric --help` and `vignette("commands")`.
+#' the other subcommands read logs. See `autometric --help` and `vignette("commands")`.
 #'
 #' The link keeps working when the package is updated in the same library. On
 #' Windows, where the command needs a POSIX shell such as Git Bash, a two-line
@@ -12,15 +11,19 @@
 #' @param dir The folder for the link. It is created if it is missing.
 #' @param overwrite Whether to replace another file named `autometric`. A link
 #'   to any installation of this package is always replaced.
+#' @param native Whether to link to the native program instead of the shell
+#'   script. It has the same subcommands, and `run` starts a few milliseconds
+#'   sooner, but the link cannot be given to `sh` as a script.
 #' @return The path of the link, invisibly.
 #' @export
 #' @examples
 #' link <- log_link(file.path(tempdir(), "bin"))
 #' unlink(link)
-log_link <- function(dir = "~/.local/bin", overwrite = FALSE) {
+log_link <- function(dir = "~/.local/bin", overwrite = FALSE, native = FALSE) {
   check_string(dir)
   check_flag(overwrite)
   script <- system.file("exec", "autometric", package = "autometric")
+  if (check_flag(native) && !on_windows()) script <- runner_path()
   dir.create(dir, recursive = TRUE, showWarnings = FALSE)
   link <- file.path(normalizePath(dir, "/", mustWork = FALSE), "autometric")
   make_room(link, script, overwrite)
@@ -41,7 +44,8 @@ make_room <- function(link, script, overwrite) {
     return(invisible())
   }
   if (!is_link) check_not_precious(link, script)
-  if (!overwrite && !endsWith(target, "/autometric/exec/autometric")) {
+  ours <- paste0("/autometric/", c("exec/autometric", "bin/autometric-run"))
+  if (!overwrite && !any(endsWith(target, ours))) {
     raise("file", quoted(link), " exists. `overwrite = TRUE` replaces it.")
   }
   file.remove(link)

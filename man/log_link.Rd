@@ -4,13 +4,17 @@
 \alias{log_link}
 \title{Put the shell command on the PATH}
 \usage{
-log_link(dir = "~/.local/bin", overwrite = FALSE)
+log_link(dir = "~/.local/bin", overwrite = FALSE, native = FALSE)
 }
 \arguments{
 \item{dir}{The folder for the link. It is created if it is missing.}
 
 \item{overwrite}{Whether to replace another file named \code{autometric}. A link
 to any installation of this package is always replaced.}
+
+\item{native}{Whether to link to the native program instead of the shell
+script. It has the same subcommands, and \code{run} starts a few milliseconds
+sooner, but the link cannot be given to \code{sh} as a script.}
 }
 \value{
 The path of the link, invisibly.
@@ -18,8 +22,7 @@ The path of the link, invisibly.
 \description{
 Makes a symbolic link to \code{autometric}, the shell command that is installed
 with the package. \verb{autometric run} measures any command without starting R;
-\code{ls}, \code{summary}, \code{diagnose}, \code{advise}, \code{leaks}, \code{plot}, \code{follow}, \code{report}
-and \code{export} read logs. See \code{autometric --help} and \code{vignette("commands")}.
+the other subcommands read logs. See \code{autometric --help} and \code{vignette("commands")}.
 }
 \details{
 The link keeps working when the package is updated in the same library. On

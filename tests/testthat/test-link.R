@@ -33,3 +33,12 @@ test_that("a copy of the script says what is wrong", {
   expect_identical(result$status, 125L)
   expect_match(result$stderr, "log_link")
 })
+
+test_that("a native link has every subcommand, and can be replaced", {
+  local_shell()
+  withr::local_path(getwd())
+  link <- log_link(".", native = TRUE)
+  expect_identical(run_program(link, c("run", "sh", "-c", "exit 3"))$status, 3L)
+  expect_match(run_program(link, "ls")$stdout, "sh +failed +3")
+  expect_identical(Sys.readlink(log_link(".")), shell_command())
+})
