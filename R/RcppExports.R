@@ -29,48 +29,12 @@ cpp_reader_output <- function(reader) {
     .Call(`_autometric_cpp_reader_output`, reader)
 }
 
-cpp_new_sample_reader <- function() {
-    .Call(`_autometric_cpp_new_sample_reader`)
-}
-
 cpp_new_log_reader <- function(runs, tables, from, to, thin) {
     .Call(`_autometric_cpp_new_log_reader`, runs, tables, from, to, thin)
 }
 
-cpp_reader_close <- function(reader) {
-    invisible(.Call(`_autometric_cpp_reader_close`, reader))
-}
-
-cpp_new_source <- function(reader, name) {
-    .Call(`_autometric_cpp_new_source`, reader, name)
-}
-
-cpp_source_feed <- function(source, bytes) {
-    invisible(.Call(`_autometric_cpp_source_feed`, source, bytes))
-}
-
-cpp_source_open <- function(source, path) {
-    .Call(`_autometric_cpp_source_open`, source, path)
-}
-
-cpp_source_read <- function(source) {
-    .Call(`_autometric_cpp_source_read`, source)
-}
-
-cpp_source_flush <- function(source, ended) {
-    .Call(`_autometric_cpp_source_flush`, source, ended)
-}
-
-cpp_source_close <- function(source) {
-    invisible(.Call(`_autometric_cpp_source_close`, source))
-}
-
 cpp_valid_utf8 <- function(bytes) {
     .Call(`_autometric_cpp_valid_utf8`, bytes)
-}
-
-cpp_reader_samples <- function(reader, cpu_unit, memory_unit, time_unit) {
-    .Call(`_autometric_cpp_reader_samples`, reader, cpu_unit, memory_unit, time_unit)
 }
 
 cpp_reader_tables <- function(reader, release) {
@@ -195,6 +159,38 @@ core_measure_begin <- function(out, marker) {
 
 core_measure_end <- function(out, level) {
     invisible(.Call(`_autometric_core_measure_end`, out, level))
+}
+
+core_new_sample_reader <- function(reply) {
+    invisible(.Call(`_autometric_core_new_sample_reader`, reply))
+}
+
+core_close <- function(pointer) {
+    invisible(.Call(`_autometric_core_close`, pointer))
+}
+
+core_new_source <- function(reply, owner, name) {
+    invisible(.Call(`_autometric_core_new_source`, reply, owner, name))
+}
+
+core_source_feed <- function(source, bytes) {
+    invisible(.Call(`_autometric_core_source_feed`, source, bytes))
+}
+
+core_source_open <- function(reply, source, path) {
+    invisible(.Call(`_autometric_core_source_open`, reply, source, path))
+}
+
+core_source_read <- function(reply, source) {
+    invisible(.Call(`_autometric_core_source_read`, reply, source))
+}
+
+core_source_flush <- function(reply, source, ended) {
+    invisible(.Call(`_autometric_core_source_flush`, reply, source, ended))
+}
+
+core_reader_samples <- function(reply, owner, units) {
+    invisible(.Call(`_autometric_core_reader_samples`, reply, owner, units))
 }
 
 core_locate_stack <- function(reply, call, srcref) {

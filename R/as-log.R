@@ -57,8 +57,8 @@ key_columns <- list(
   events = c("run", "time", "kind")
 )
 
-# A log that was edited, or saved by an earlier release, with what it lacks
-# filled in. Rows of runs that were taken out of `runs` go too.
+# A log that was edited, or saved by an earlier release, with the tables and
+# columns that it lacks. Rows of runs that were taken out of `runs` go too.
 complete_log <- function(x, arg = "x") {
   if (!has_runs(x)) {
     raise_argument(arg, "a log with the table `runs`", x)
@@ -78,7 +78,7 @@ complete_log <- function(x, arg = "x") {
   }
   for (name in absent) log$runs <- note_omitted(log$runs, TRUE, name)
   in_order <- union(names(table_columns), names(log))
-  derive_columns(structure(log[in_order], class = "autometric_log"))
+  structure(log[in_order], class = "autometric_log")
 }
 
 # Columns of the user's own stay, after ours.
@@ -88,6 +88,11 @@ complete_table <- function(table, name, arg) {
   }
   label <- paste0(arg, "$", name)
   if (!is.data.frame(table)) raise_argument(label, "a data frame", table)
+  is_intact <- identical(class(table), "data.frame") &&
+    identical(lapply(table, class), column_classes[[name]])
+  if (is_intact) {
+    return(table)
+  }
   lacking <- setdiff(key_columns[[name]], names(table))
   if (length(lacking) > 0L && nrow(table) > 0L) {
     must <- paste0("a data frame with the column `", lacking[1L], "`")

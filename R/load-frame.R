@@ -12,11 +12,11 @@ log_from_frame <- function(frame, arg) {
   # A sample's `core` is the mean since the sample before.
   previous <- replace(lag(samples$time), runs$first, NA)
   samples$busy <- round(samples$time - previous, 3L) * samples$core / 100
-  derive_columns(new_log(
+  new_log(
     runs = frame_runs(samples, runs),
     samples = samples[intersect(names(samples), names(table_columns$samples))],
     phases = frame_phases(samples, coalesce(previous, samples$time))
-  ))
+  )
 }
 
 # The distinct samples that have a time, in bytes and seconds since 1970, with

@@ -104,7 +104,11 @@ keep_selected_runs <- function(log, selection) {
 }
 
 select_log <- function(log, selection) {
-  log <- keep_selected_runs(derive_columns(log), selection)
+  log <- derive_columns(log)
+  if (identical(selection, new_selection())) {
+    return(log)
+  }
+  log <- keep_selected_runs(log, selection)
   thinned <- logical(nrow(log$runs))
   for (name in setdiff(names(table_columns), "runs")) {
     table <- select_rows(log[[name]], name, selection)

@@ -127,7 +127,7 @@ log_load <- function(path, format = "auto", runs = NULL, tables = NULL,
 
 load_files <- function(files, format, selection, in_folder) {
   reader <- new_log_reader(selection)
-  on.exit(cpp_reader_close(reader))
+  on.exit(core_close(reader))
   formats <- read_ours(reader, files, format)
   log <- collect_log(reader, release = TRUE, selection)
   others <- !is.na(formats)

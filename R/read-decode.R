@@ -12,13 +12,14 @@ compression_of <- function(path) {
 # cannot be.
 inspect_file <- function(path) {
   try_quietly({
-    compression <- compression_of(path)
-    head <- if (compression == "file") {
-      readBin(literal_path(path), "raw", head_bytes)
-    } else {
-      try_quietly(read_decompressed(path, head_bytes)) %||% raw()
+    head <- readBin(literal_path(path), "raw", head_bytes)
+    # Most files begin with a record, and a fleet has thousands.
+    is_ours <- identical(head[1:3], charToRaw("__A"))
+    compression <- if (is_ours) "file" else compression_of(path)
+    if (compression != "file") {
+      head <- try_quietly(read_decompressed(path, head_bytes)) %||% raw()
     }
-    is_plain <- compression == "file" && is.na(marked_encoding(head))
+    is_plain <- is_ours || compression == "file" && is.na(marked_encoding(head))
     list(head = head, compression = compression, is_plain = is_plain)
   })
 }
@@ -44,7 +45,7 @@ feed_decoded <- function(source, path, inspected, advance) {
   repeat {
     block <- read(block_bytes)
     if (ends_within_character(block, encoding)) block <- c(block, read(2L))
-    cpp_source_feed(source, utf8_bytes(block, encoding))
+    core_source_feed(source, utf8_bytes(block, encoding))
     if (length(block) == 0L || !sound) break
     advance(0)
   }

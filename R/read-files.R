@@ -82,7 +82,7 @@ literal_path <- function(path) {
 
 # Gives FALSE if the file could not be read to its end.
 feed_directly <- function(source, advance) {
-  while ((bytes <- cpp_source_read(source)) > 0) advance(bytes)
+  while ((bytes <- core_value(core_source_read, source)) > 0) advance(bytes)
   bytes == 0
 }
 
@@ -90,16 +90,16 @@ feed_directly <- function(source, advance) {
 # `inspected` is from inspect_file().
 read_file <- function(reader, path, inspected, name = path,
                       advance = function(bytes) NULL) {
-  source <- cpp_new_source(reader, enc2utf8(name))
-  on.exit(cpp_source_close(source))
+  source <- core_value(core_new_source, reader, enc2utf8(name))
+  on.exit(core_close(source))
   # The C library may be unable to spell a name that R can open, on Windows.
-  direct <- inspected$is_plain && cpp_source_open(source, enc2native(path))
+  direct <- inspected$is_plain && core_value(core_source_open, source, enc2native(path))
   whole <- if (direct) {
     feed_directly(source, advance)
   } else {
     feed_decoded(source, path, inspected, advance)
   }
-  list(damaged = cpp_source_flush(source, TRUE), whole = whole)
+  list(damaged = core_value(core_source_flush, source, TRUE), whole = whole)
 }
 
 # Reads `files`, from with_files(), except those for which `divert(path, head)`

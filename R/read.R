@@ -1,7 +1,6 @@
-no_samples <- list(
-  version = character(), phase = character(), pid = integer(),
-  name = character(), status = integer(), time = double(), core = double(),
-  cpu = double(), resident = double(), virtual = double()
+read_columns <- c(
+  "version", "phase", "pid", "name", "status", "time", "core", "cpu",
+  "resident", "virtual"
 )
 
 #' Read the samples of a log
@@ -77,12 +76,13 @@ log_read <- function(
     time = check_unit(units_time, "time")
   )
   check_flag(hidden)
-  reader <- cpp_new_sample_reader()
-  on.exit(cpp_reader_close(reader))
+  reader <- core_value(core_new_sample_reader)
+  on.exit(core_close(reader))
   with_files(path, hidden, function(files) read_files(reader, files))
-  size <- unit_sizes(units)
-  read <- cpp_reader_samples(reader, size$cpu, size$memory, size$time)
-  frame <- new_frame(if (length(read$columns)) read$columns else no_samples)
+  read <- core_value(core_reader_samples, reader, unlist(unit_sizes(units)))
+  # The reply would otherwise keep the columns alive.
+  core_reply$value <- NULL
+  names(read) <- c(read_columns, "origin")
   origin <- as_time(if (is.na(read$origin)) NA else read$origin)
-  note_frame(with_units(frame, units, origin))
+  note_frame(with_units(new_frame(read[read_columns]), units, origin))
 }

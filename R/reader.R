@@ -35,6 +35,12 @@ reader_update <- function(reader, path) {
   invisible(any(changed))
 }
 
+reader_close <- function(reader) {
+  core_close(reader$parser)
+}
+
+cpp_reader_close <- function(parser) core_close(parser)
+
 reader_log <- function(reader) {
   ours <- collect_log(reader$parser, release = FALSE, reader$selection)
   bind_logs(list(ours, reader$imported))
@@ -57,7 +63,7 @@ follow_file <- function(reader, path, size, changed, state) {
   }
   if (!is.null(state$source)) {
     state <- feed_new_bytes(state, path, size)
-    damaged <- cpp_source_flush(state$source, FALSE)
+    damaged <- core_value(core_source_flush, state$source, FALSE)
     reader$damaged <- reader$damaged + damaged - state$damaged
     state$damaged <- damaged
   }
@@ -74,7 +80,7 @@ begin_file <- function(reader, path) {
   }
   state$format <- detect_format(path, inspected$head)
   if (is.na(state$format) && inspected$is_plain) {
-    state$source <- cpp_new_source(reader$parser, enc2utf8(path))
+    state$source <- core_value(core_new_source, reader$parser, enc2utf8(path))
   } else if (is.na(state$format)) {
     read_file(reader$parser, path, inspected)
   }
@@ -92,7 +98,7 @@ feed_new_bytes <- function(state, path, size) {
     wanted <- min(size - state$offset, 4 * block_bytes)
     bytes <- read_bytes_at(path, wanted, state$offset)
     if (length(bytes) == 0L) break
-    cpp_source_feed(state$source, bytes)
+    core_source_feed(state$source, bytes)
     state$offset <- state$offset + length(bytes)
     state$seam <- utils::tail(
       c(state$seam, utils::tail(bytes, seam_bytes)), seam_bytes

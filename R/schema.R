@@ -70,3 +70,7 @@ new_log <- function(...) {
   })
   structure(tables, class = "autometric_log")
 }
+
+column_classes <- lapply(table_columns, lapply, function(type) {
+  class(as_column(NA, type))
+})

@@ -1,17 +1,18 @@
 #!/usr/bin/env Rscript
 # Time and peak memory of the readers, beside data.table and the original, and
-# how they scale. Each figure is the median of fresh R processes. Run it from
+# how they scale. Each result is the median of fresh R processes. Run it from
 # the top of the checkout, on Linux, with the package installed.
 #
-# Arguments name the parts to run, out of `all_parts`; the default is all.
-# "original" takes a few minutes, and "fleet" needs 2 GB of temporary files.
+# Arguments name the parts to run, out of `all_parts`. The default is the first
+# three. "fleet" needs 2 GB of temporary files.
 
-all_parts <- c("read", "load", "fleet", "scale", "original")
+all_parts <- c("read", "original", "load", "scale", "fleet")
 parts <- commandArgs(trailingOnly = TRUE)
-if (length(parts) == 0L) parts <- all_parts
+if (length(parts) == 0L) parts <- all_parts[1:3]
 stopifnot(parts %in% all_parts)
 
 source("tools/setup.R")
+source("bench/trials.R")
 use_peers("data.table")
 original <- need_original()
 lines <- new.env()
@@ -38,10 +39,8 @@ trial <- function(code, path, rows = NULL, package = "autometric",
   }
 }
 
-# The trials take turns, so that a busy spell of the machine falls on them all.
 measure <- function(trials, rounds = 7L) {
-  results <- replicate(rounds, vapply(trials, function(run) run(), double(4L)))
-  asplit(apply(results, 1:2, stats::median), 2L)
+  asplit(paired_trials(trials, rounds), 1L)
 }
 
 report <- function(label, result, ours = NULL) {
@@ -87,30 +86,30 @@ fread <- quote(
 
 bench_read <- function() {
   path <- write_log(original_lines(1e6))
-  results <- measure(c(
-    ours = trial(read, path, 1e6),
-    fread = trial(fread, path, 1e6, "data.table"),
-    theirs = if ("original" %in% parts) {
-      trial(read, path, 1e6, library = original)
-    }
-  ))
+  ours <- trial(read, path, 1e6)
+  peer <- trial(fread, path, 1e6, "data.table")
+  results <- measure(c(ours = ours, fread = peer))
   report("log_read, 1,000,000 lines of the original", results$ours)
   report("  fread, one thread", results$fread, results$ours)
   if ("original" %in% parts) {
+    theirs <- trial(read, path, 1e6, library = original)
+    results <- measure(c(ours = ours, theirs = theirs), rounds = 3L)
     report("  the original", results$theirs, results$ours)
   }
   unlink(path)
 }
 
 bench_load <- function() {
-  path <- write_log(our_lines(1e6))
-  results <- measure(c(
-    ours = trial(load, path, 1e6 + 1),
+  folder <- write_fleet(10L, our_lines(1e5))
+  path <- tempfile()
+  file.append(path, dir(folder, full.names = TRUE))
+  results <- measure(rounds = 5L, c(
+    ours = trial(load, path, 1e6 + 10),
     fread = trial(fread, path, 1e6, "data.table")
   ))
   report("log_load, 1,000,000 of our samples", results$ours)
   report("  fread, one thread", results$fread, results$ours)
-  unlink(path)
+  unlink(c(folder, path), recursive = TRUE)
 }
 
 # A folder of `files` logs like `template`, each with a run of its own.
@@ -133,18 +132,18 @@ bench_fleet <- function() {
   thin <- quote(nrow(autometric::log_load(path, thin = 100)$runs))
   report(
     "log_load(thin = 100), 1,000 logs of 10,000",
-    measure(c(trial(thin, folder, 1000)), rounds = 3L)[[1L]]
+    measure(c(ours = trial(thin, folder, 1000)), rounds = 3L)[[1L]]
   )
   unlink(folder, recursive = TRUE)
 }
 
 # Each makes a log of size `n`. The number is the smaller size measured.
 growing <- list(
-  lines = list(1e5, function(n) write_log(our_lines(n))),
-  `lines, newest first` = list(1e5, function(n) {
+  lines = list(3e4, function(n) write_log(our_lines(n))),
+  `lines, newest first` = list(3e4, function(n) {
     write_log(rev(lines$number_records(our_lines(n))))
   }),
-  runs = list(5e3, function(n) {
+  runs = list(2e3, function(n) {
     run <- lines$run_id(seq_len(n))
     write_log(rbind(
       lines$start_line(seq_len(n), run = run, job = seq_len(n)),
@@ -154,14 +153,47 @@ growing <- list(
   files = list(500, function(n) {
     write_fleet(n, c(lines$start_line(), our_lines(10)))
   }),
-  phases = list(5e4, function(n) {
+  `steps of one job` = list(500, function(n) {
+    folder <- tempfile()
+    dir.create(folder)
+    killed <- "slurmstepd: error: Detected 1 oom_kill event in StepId=7.%d."
+    for (i in seq_len(n)) {
+      run <- lines$run_id(i)
+      step <- c(
+        lines$start_line(10 * i, run = run, job = 7),
+        lines$sample_line(10 * i + 1, run = run, cpu = 1),
+        if (i %% 3L == 0L) sprintf(killed, i)
+      )
+      step[1:2] <- Map(sub, "@", 0:1, step[1:2])
+      writeLines(unlist(step), file.path(folder, paste0(i, ".log")))
+    }
+    folder
+  }),
+  workers = list(2e3, function(n) {
+    run <- lines$run_id(seq_len(n))
+    write_log(lines$start_line(), rbind(
+      lines$start_line(1, run = run, parent = lines$record_run),
+      lines$enter_line(1, "fit", run = run),
+      lines$leave_line(2, "fit", run = run), lines$end_line(2, run = run)
+    ))
+  }),
+  pids = list(300, function(n) {
+    write_log(lines$sample_line(rep(1:100, each = n), pid = seq_len(n), cpu = 1))
+  }),
+  stacks = list(2e4, function(n) {
+    write_log(rbind(
+      lines$record_line("stack", lines$record_run, 1:n, 1:n, paste0("f", 1:n), ""),
+      lines$at_line(1:n, 1:n), lines$enter_line(1:n, "fit")
+    ))
+  }),
+  phases = list(2e4, function(n) {
     phase <- paste0("task_", seq_len(n))
     write_log(rbind(
       lines$enter_line(seq_len(n), phase),
       lines$leave_line(seq_len(n) + 1, phase)
     ))
   }),
-  children = list(1e5, function(n) {
+  children = list(3e4, function(n) {
     write_log(lines$child_line(seq_len(n) %/% 500, pid = seq_len(n) %% 5e4))
   })
 )
@@ -170,7 +202,8 @@ bench_scale <- function() {
   for (what in names(growing)) {
     sizes <- growing[[what]][[1L]] * c(1, 10)
     paths <- vapply(sizes, growing[[what]][[2L]], "")
-    results <- measure(lapply(paths, trial, code = load), rounds = 11L)
+    names(paths) <- sizes
+    results <- measure(lapply(paths, trial, code = load), rounds = 3L)
     cpu <- vapply(results, `[[`, 1, "cpu")
     unlink(paths, recursive = TRUE)
     cat(sprintf(

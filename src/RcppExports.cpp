@@ -84,15 +84,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_new_sample_reader
-SEXP cpp_new_sample_reader();
-RcppExport SEXP _autometric_cpp_new_sample_reader() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_new_sample_reader());
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_new_log_reader
 SEXP cpp_new_log_reader(const std::vector<std::string>& runs, const std::vector<std::string>& tables, double from, double to, double thin);
 RcppExport SEXP _autometric_cpp_new_log_reader(SEXP runsSEXP, SEXP tablesSEXP, SEXP fromSEXP, SEXP toSEXP, SEXP thinSEXP) {
@@ -107,77 +98,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_reader_close
-void cpp_reader_close(SEXP reader);
-RcppExport SEXP _autometric_cpp_reader_close(SEXP readerSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
-    cpp_reader_close(reader);
-    return R_NilValue;
-END_RCPP
-}
-// cpp_new_source
-SEXP cpp_new_source(SEXP reader, const std::string& name);
-RcppExport SEXP _autometric_cpp_new_source(SEXP readerSEXP, SEXP nameSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_new_source(reader, name));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_source_feed
-void cpp_source_feed(SEXP source, const Rcpp::RawVector& bytes);
-RcppExport SEXP _autometric_cpp_source_feed(SEXP sourceSEXP, SEXP bytesSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
-    cpp_source_feed(source, bytes);
-    return R_NilValue;
-END_RCPP
-}
-// cpp_source_open
-bool cpp_source_open(SEXP source, const std::string& path);
-RcppExport SEXP _autometric_cpp_source_open(SEXP sourceSEXP, SEXP pathSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type path(pathSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_source_open(source, path));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_source_read
-double cpp_source_read(SEXP source);
-RcppExport SEXP _autometric_cpp_source_read(SEXP sourceSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_source_read(source));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_source_flush
-double cpp_source_flush(SEXP source, bool ended);
-RcppExport SEXP _autometric_cpp_source_flush(SEXP sourceSEXP, SEXP endedSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
-    Rcpp::traits::input_parameter< bool >::type ended(endedSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_source_flush(source, ended));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_source_close
-void cpp_source_close(SEXP source);
-RcppExport SEXP _autometric_cpp_source_close(SEXP sourceSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
-    cpp_source_close(source);
-    return R_NilValue;
-END_RCPP
-}
 // cpp_valid_utf8
 Rcpp::RawVector cpp_valid_utf8(const Rcpp::RawVector& bytes);
 RcppExport SEXP _autometric_cpp_valid_utf8(SEXP bytesSEXP) {
@@ -185,19 +105,6 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::RawVector& >::type bytes(bytesSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_valid_utf8(bytes));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_reader_samples
-Rcpp::List cpp_reader_samples(SEXP reader, double cpu_unit, double memory_unit, double time_unit);
-RcppExport SEXP _autometric_cpp_reader_samples(SEXP readerSEXP, SEXP cpu_unitSEXP, SEXP memory_unitSEXP, SEXP time_unitSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
-    Rcpp::traits::input_parameter< double >::type cpu_unit(cpu_unitSEXP);
-    Rcpp::traits::input_parameter< double >::type memory_unit(memory_unitSEXP);
-    Rcpp::traits::input_parameter< double >::type time_unit(time_unitSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_reader_samples(reader, cpu_unit, memory_unit, time_unit));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -497,6 +404,88 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_new_sample_reader
+void core_new_sample_reader(SEXP reply);
+RcppExport SEXP _autometric_core_new_sample_reader(SEXP replySEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    core_new_sample_reader(reply);
+    return R_NilValue;
+END_RCPP
+}
+// core_close
+void core_close(SEXP pointer);
+RcppExport SEXP _autometric_core_close(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    core_close(pointer);
+    return R_NilValue;
+END_RCPP
+}
+// core_new_source
+void core_new_source(SEXP reply, SEXP owner, SEXP name);
+RcppExport SEXP _autometric_core_new_source(SEXP replySEXP, SEXP ownerSEXP, SEXP nameSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type owner(ownerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type name(nameSEXP);
+    core_new_source(reply, owner, name);
+    return R_NilValue;
+END_RCPP
+}
+// core_source_feed
+void core_source_feed(SEXP source, SEXP bytes);
+RcppExport SEXP _autometric_core_source_feed(SEXP sourceSEXP, SEXP bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    core_source_feed(source, bytes);
+    return R_NilValue;
+END_RCPP
+}
+// core_source_open
+void core_source_open(SEXP reply, SEXP source, SEXP path);
+RcppExport SEXP _autometric_core_source_open(SEXP replySEXP, SEXP sourceSEXP, SEXP pathSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type path(pathSEXP);
+    core_source_open(reply, source, path);
+    return R_NilValue;
+END_RCPP
+}
+// core_source_read
+void core_source_read(SEXP reply, SEXP source);
+RcppExport SEXP _autometric_core_source_read(SEXP replySEXP, SEXP sourceSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
+    core_source_read(reply, source);
+    return R_NilValue;
+END_RCPP
+}
+// core_source_flush
+void core_source_flush(SEXP reply, SEXP source, SEXP ended);
+RcppExport SEXP _autometric_core_source_flush(SEXP replySEXP, SEXP sourceSEXP, SEXP endedSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type ended(endedSEXP);
+    core_source_flush(reply, source, ended);
+    return R_NilValue;
+END_RCPP
+}
+// core_reader_samples
+void core_reader_samples(SEXP reply, SEXP owner, SEXP units);
+RcppExport SEXP _autometric_core_reader_samples(SEXP replySEXP, SEXP ownerSEXP, SEXP unitsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type owner(ownerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type units(unitsSEXP);
+    core_reader_samples(reply, owner, units);
+    return R_NilValue;
+END_RCPP
+}
 // core_locate_stack
 void core_locate_stack(SEXP reply, SEXP call, SEXP srcref);
 RcppExport SEXP _autometric_core_locate_stack(SEXP replySEXP, SEXP callSEXP, SEXP srcrefSEXP) {
@@ -578,17 +567,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_cpp_line_prefixes", (DL_FUNC) &_autometric_cpp_line_prefixes, 1},
     {"_autometric_cpp_reader_keywords", (DL_FUNC) &_autometric_cpp_reader_keywords, 3},
     {"_autometric_cpp_reader_output", (DL_FUNC) &_autometric_cpp_reader_output, 1},
-    {"_autometric_cpp_new_sample_reader", (DL_FUNC) &_autometric_cpp_new_sample_reader, 0},
     {"_autometric_cpp_new_log_reader", (DL_FUNC) &_autometric_cpp_new_log_reader, 5},
-    {"_autometric_cpp_reader_close", (DL_FUNC) &_autometric_cpp_reader_close, 1},
-    {"_autometric_cpp_new_source", (DL_FUNC) &_autometric_cpp_new_source, 2},
-    {"_autometric_cpp_source_feed", (DL_FUNC) &_autometric_cpp_source_feed, 2},
-    {"_autometric_cpp_source_open", (DL_FUNC) &_autometric_cpp_source_open, 2},
-    {"_autometric_cpp_source_read", (DL_FUNC) &_autometric_cpp_source_read, 1},
-    {"_autometric_cpp_source_flush", (DL_FUNC) &_autometric_cpp_source_flush, 2},
-    {"_autometric_cpp_source_close", (DL_FUNC) &_autometric_cpp_source_close, 1},
     {"_autometric_cpp_valid_utf8", (DL_FUNC) &_autometric_cpp_valid_utf8, 1},
-    {"_autometric_cpp_reader_samples", (DL_FUNC) &_autometric_cpp_reader_samples, 4},
     {"_autometric_cpp_reader_tables", (DL_FUNC) &_autometric_cpp_reader_tables, 2},
     {"_autometric_core_version", (DL_FUNC) &_autometric_core_version, 1},
     {"_autometric_core_support", (DL_FUNC) &_autometric_core_support, 1},
@@ -620,6 +600,14 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_resident_bytes", (DL_FUNC) &_autometric_core_resident_bytes, 1},
     {"_autometric_core_measure_begin", (DL_FUNC) &_autometric_core_measure_begin, 2},
     {"_autometric_core_measure_end", (DL_FUNC) &_autometric_core_measure_end, 2},
+    {"_autometric_core_new_sample_reader", (DL_FUNC) &_autometric_core_new_sample_reader, 1},
+    {"_autometric_core_close", (DL_FUNC) &_autometric_core_close, 1},
+    {"_autometric_core_new_source", (DL_FUNC) &_autometric_core_new_source, 3},
+    {"_autometric_core_source_feed", (DL_FUNC) &_autometric_core_source_feed, 2},
+    {"_autometric_core_source_open", (DL_FUNC) &_autometric_core_source_open, 3},
+    {"_autometric_core_source_read", (DL_FUNC) &_autometric_core_source_read, 2},
+    {"_autometric_core_source_flush", (DL_FUNC) &_autometric_core_source_flush, 3},
+    {"_autometric_core_reader_samples", (DL_FUNC) &_autometric_core_reader_samples, 3},
     {"_autometric_core_locate_stack", (DL_FUNC) &_autometric_core_locate_stack, 3},
     {"_autometric_cpp_host_identity", (DL_FUNC) &_autometric_cpp_host_identity, 0},
     {"_autometric_cpp_find_process", (DL_FUNC) &_autometric_cpp_find_process, 1},

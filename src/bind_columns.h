@@ -31,6 +31,16 @@ inline void make_room(std::size_t bytes) {
   });
 }
 
+// For a new column of numbers. R has already filled one of strings.
+inline void expect_to_fill(SEXP column) {
+  const auto rows = static_cast<std::size_t>(Rf_xlength(column));
+  if (TYPEOF(column) == REALSXP) {
+    os::expect_to_fill(REAL(column), rows * sizeof(double));
+  } else if (TYPEOF(column) != STRSXP) {
+    os::expect_to_fill(INTEGER(column), rows * sizeof(int));
+  }
+}
+
 // R's copy of each string of a pool, made when it is first needed.
 class Strings {
  public:
@@ -41,13 +51,13 @@ class Strings {
     made_[reader::no_text] = NA_STRING;
   }
 
-  SEXP operator[](reader::Text text) {
+  SEXP operator[](reader::TextId text) {
     if (made_[text] == nullptr) make(text);
     return made_[text];
   }
 
  private:
-  [[gnu::noinline]] void make(reader::Text text) {
+  [[gnu::noinline]] void make(reader::TextId text) {
     made_[text] = Rf_mkCharCE(pool_[text].c_str(), CE_UTF8);
     SET_STRING_ELT(protected_, text, made_[text]);
   }
@@ -70,14 +80,14 @@ class Columns {
     return *this;
   }
 
-  Columns& text(const char* name, reader::Text text) {
+  Columns& text(const char* name, reader::TextId text) {
     SEXP column = next(name, STRSXP).vector;
     SET_STRING_ELT(column, row_, strings_[text]);
     return *this;
   }
 
-  Columns& real(const char* name, double figure) {
-    return exact(name, reader::known(figure) ? figure : NA_REAL);
+  Columns& real(const char* name, double value) {
+    return exact(name, reader::known(value) ? value : NA_REAL);
   }
 
   // Keeps NaN apart from NA.
@@ -90,15 +100,15 @@ class Columns {
     return exact(name, reader::seconds_of(static_cast<double>(time_us)));
   }
 
-  Columns& integer(const char* name, double figure) {
+  Columns& integer(const char* name, double value) {
     static_cast<int*>(next(name, INTSXP).data)[row_] =
-        std::fabs(figure) <= INT32_MAX ? static_cast<int>(figure) : NA_INTEGER;
+        std::fabs(value) <= INT32_MAX ? static_cast<int>(value) : NA_INTEGER;
     return *this;
   }
 
-  Columns& flag(const char* name, double figure) {
+  Columns& flag(const char* name, double value) {
     static_cast<int*>(next(name, LGLSXP).data)[row_] =
-        reader::known(figure) ? static_cast<int>(figure != 0) : NA_LOGICAL;
+        reader::known(value) ? static_cast<int>(value != 0) : NA_LOGICAL;
     return *this;
   }
 
@@ -132,10 +142,7 @@ class Columns {
     if (type == REALSXP) data = REAL(vector);
     if (type == INTSXP) data = INTEGER(vector);
     if (type == LGLSXP) data = LOGICAL(vector);
-    if (data != nullptr) {
-      os::expect_to_fill(
-          data, rows_ * (type == REALSXP ? sizeof(double) : sizeof(int)));
-    }
+    expect_to_fill(vector);
     columns_.push_back({name, vector, data});
   }
 

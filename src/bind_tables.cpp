@@ -173,7 +173,10 @@ Rcpp::List field_table(const Runs& runs, Strings& strings) {
   for (const Run* run : runs) {
     for (const Run::Fields* fields : {&run->fields(), &run->limit_fields()}) {
       for (const auto& [key, text] : *fields) {
-        columns.row().text("run", run->id()).text("key", key).text("text", text);
+        columns.row()
+            .text("run", run->id())
+            .text("key", key)
+            .text("text", text);
       }
     }
   }
@@ -182,42 +185,18 @@ Rcpp::List field_table(const Runs& runs, Strings& strings) {
 
 Rcpp::List system_table(const Runs& runs, Loader& loader, bool release,
                         Strings& strings) {
-  const std::vector<Text>& keys = loader.system_keys();
+  const std::vector<TextId>& keys = loader.system_keys();
   return timed_table(runs, &Run::system, release, strings,
                      [&](Columns& columns, const SystemRow& row) {
                        for (std::size_t i = 0; i < keys.size(); ++i) {
                          columns.real(
                              loader.pool()[keys[i]].c_str(),
-                             i < row.figures.size() ? row.figures[i] : missing);
+                             i < row.numbers.size() ? row.numbers[i] : missing);
                        }
                      });
 }
 
 }  // namespace
-
-Rcpp::List sample_columns(SampleList& list, const TextPool& pool,
-                          double cpu_unit, double memory_unit,
-                          double time_unit) {
-  const double origin = list.first_time_seconds();
-  Strings strings(pool);
-  make_room(list.size() * (sizeof(Sample) + 8));
-  Columns columns(strings, list.size());
-  list.drain([&](const Sample& row) {
-    columns.row()
-        .text("version", row.version)
-        .text("phase", row.phase)
-        .integer("pid", row.pid)
-        .text("name", row.name)
-        .integer("status", row.status)
-        .real("time", (row.time_seconds - origin) / time_unit)
-        .real("core", row.core / cpu_unit)
-        .real("cpu", row.cpu / cpu_unit)
-        .real("resident", row.resident_bytes / memory_unit)
-        .real("virtual", row.virtual_bytes / memory_unit);
-  });
-  return Rcpp::List::create(Rcpp::Named("columns") = columns.list(),
-                            Rcpp::Named("origin") = origin);
-}
 
 Rcpp::List log_tables(Loader& loader, bool release) {
   const Runs runs = loader.runs();

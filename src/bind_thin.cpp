@@ -1,5 +1,6 @@
 // The parser's rules for ticks and thinning, for tables that are already in R.
-// Each function takes columns that are sorted by `run`, a number, and by `time`.
+// Each function takes columns that are sorted by `run`, a number, and by
+// `time`.
 #include <Rcpp/Lightest>
 #include <cmath>
 #include <vector>

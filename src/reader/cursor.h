@@ -13,13 +13,13 @@
 
 namespace autometric::reader {
 
-// Figures are doubles, as they will be in R, and NaN when missing.
+// Numbers are doubles, as they will be in R, and NaN when missing.
 inline constexpr double missing = std::numeric_limits<double>::quiet_NaN();
-inline bool known(double figure) { return !std::isnan(figure); }
+inline bool known(double value) { return !std::isnan(value); }
 
-// Raises `most` to `figure`. A missing one is lower than any other.
-inline void raise_to(double& most, double figure) {
-  if (figure > most || !known(most)) most = figure;
+// Raises `most` to `value`. A missing one is lower than any other.
+inline void raise_to(double& most, double value) {
+  if (value > most || !known(most)) most = value;
 }
 
 // Adds `part` to `total`, which stays missing only if every part is.
@@ -82,8 +82,7 @@ class Cursor {
   [[gnu::always_inline]] bool decimal(double& field) {
     const char* const begin = at_;
     std::uint64_t value = 0;
-    if (first_digits(value) > 12 || !(skip('.') || skip(',')) ||
-        digits(value) != 3 || !skip('|')) {
+    if (first_digits(value) > 12 || !three_decimals(value)) {
       return unusual(begin, field);
     }
     field = static_cast<double>(static_cast<std::int64_t>(value)) / 1000;
@@ -122,8 +121,21 @@ class Cursor {
     return count < 8 ? count : count + digits(value);
   }
 
+  // Appends them to `value`, and passes the end of the field.
+  [[gnu::always_inline]] bool three_decimals(std::uint64_t& value) {
+    if (end_ - at_ < 5 || (at_[0] != '.' && at_[0] != ',') ||
+        !is_digit(at_[1]) || !is_digit(at_[2]) || !is_digit(at_[3]) ||
+        at_[4] != '|') {
+      return false;
+    }
+    value = 1000 * value + 100 * (at_[1] - '0') + 10 * (at_[2] - '0') +
+            (at_[3] - '0');
+    at_ += 5;
+    return true;
+  }
+
   // Appends digits to `value`, which wraps if there are too many.
-  std::ptrdiff_t digits(std::uint64_t& value) {
+  [[gnu::always_inline]] std::ptrdiff_t digits(std::uint64_t& value) {
     const char* at = at_;
     std::uint64_t sum = value;
     for (; at != end_; ++at) {
@@ -137,7 +149,8 @@ class Cursor {
     return count;
   }
 
-  // The slow way takes no pointer to the cursor, which so stays in registers.
+  // Static, so that the cursor's address is not taken and it can stay in
+  // registers.
   static const char* unusual_number(std::string_view rest, double& field);
 
   bool unusual(const char* begin, double& field) {

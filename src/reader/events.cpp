@@ -100,22 +100,23 @@ void PhaseHistory::settle(TextPool& pool) {
   if (!std::is_sorted(changes_.begin(), changes_.end(), before)) {
     std::sort(changes_.begin(), changes_.end(), before);
   }
-  const Text outside = pool.intern(format::default_phase);
-  std::map<int, Text> entered;
+  const TextId outside = pool.intern(format::default_phase);
+  std::map<int, TextId> entered;
   for (Change& change : changes_) {
     if (change.kind == Kind::enter) entered[change.depth] = change.named;
     if (change.kind != Kind::leave) continue;
-    change.phase = change.depth <= 1
-                       ? outside
-                       : pool.intern(enclosing_label(
-                             pool[change.named], pool[entered[change.depth - 1]]));
+    change.phase =
+        change.depth <= 1
+            ? outside
+            : pool.intern(enclosing_label(pool[change.named],
+                                          pool[entered[change.depth - 1]]));
   }
   // A sample or a leave shows the phase that the run was in before it, too.
   const bool looks_back = !changes_.empty() && changes_[0].kind != Kind::enter;
   before_first_ = looks_back ? changes_[0].named : outside;
 }
 
-Text PhaseHistory::phase_at(std::int64_t sequence) const {
+TextId PhaseHistory::phase_at(std::int64_t sequence) const {
   const auto next = std::partition_point(
       changes_.begin(), changes_.end(),
       [&](const Change& change) { return change.sequence < sequence; });

@@ -37,19 +37,20 @@ class PhaseHistory {
 
   // Must come between add() and phase_at().
   void settle(TextPool& pool);
-  Text phase_at(std::int64_t sequence) const;
+  TextId phase_at(std::int64_t sequence) const;
 
  private:
   struct Change {
     std::int64_t sequence;
-    Text named;  // What the record names: for a leave, the phase that it left.
-    Text phase;  // The phase from then on.
+    TextId
+        named;  // What the record names: for a leave, the phase that it left.
+    TextId phase;  // The phase from then on.
     int depth;
     Kind kind;
   };
 
   std::vector<Change> changes_;
-  Text before_first_ = no_text;
+  TextId before_first_ = no_text;
 };
 
 }  // namespace autometric::reader

@@ -16,8 +16,9 @@ Kind kind_of(std::string_view name) {
       {kind::leave, Kind::leave},   {kind::child, Kind::child},
       {kind::value, Kind::value},   {kind::fold, Kind::fold},
       {kind::system, Kind::system}, {kind::start, Kind::start},
-      {kind::end, Kind::end}, {kind::at, Kind::at}, {kind::stack, Kind::stack},
-      {kind::signal, Kind::signal}, {kind::error, Kind::error}, {kind::limit, Kind::limit}};
+      {kind::end, Kind::end},       {kind::at, Kind::at},
+      {kind::stack, Kind::stack},   {kind::signal, Kind::signal},
+      {kind::error, Kind::error},   {kind::limit, Kind::limit}};
   for (const auto& [spelled, meaning] : kinds) {
     if (name == spelled) return meaning;
   }
@@ -46,7 +47,7 @@ std::string unquoted(std::string_view field, std::string_view before) {
 }
 
 // The hot loops work on a copy of the cursor, which can stay in registers.
-bool read_figures(Cursor& from, Sample& sample) {
+bool read_metrics(Cursor& from, Sample& sample) {
   Cursor cursor = from;
   const bool sound =
       cursor.integer(sample.status) && cursor.decimal(sample.time_seconds) &&
@@ -57,16 +58,16 @@ bool read_figures(Cursor& from, Sample& sample) {
   return sound && !(std::fabs(sample.time_seconds) > max_time_seconds);
 }
 
-// An unescaped name may hold separators: it ends where the figures begin.
-bool read_name_and_figures(Cursor& cursor, bool escaped, std::string_view& name,
+// An unescaped name may hold separators: it ends where the numbers begin.
+bool read_name_and_metrics(Cursor& cursor, bool escaped, std::string_view& name,
                            Sample& sample) {
   const std::string_view rest = cursor.rest();
   for (std::size_t end = rest.find('|'); end != npos;
        end = escaped ? npos : rest.find('|', end + 1)) {
-    Cursor figures(rest.substr(end + 1));
-    if (read_figures(figures, sample)) {
+    Cursor numbers(rest.substr(end + 1));
+    if (read_metrics(numbers, sample)) {
       name = rest.substr(0, end);
-      cursor = figures;
+      cursor = numbers;
       return true;
     }
   }
@@ -133,8 +134,8 @@ bool FieldParser::version(std::string_view field) {
   return true;
 }
 
-Text FieldParser::text(std::string_view field, bool escaped,
-                       std::string_view before, Recent& recent) {
+TextId FieldParser::text(std::string_view field, bool escaped,
+                         std::string_view before, Recent& recent) {
   if (recent.text != no_text && field == recent.spelled) return recent.text;
   if (is_plain(field)) {
     recent.spelled = field;
@@ -152,17 +153,17 @@ bool FieldParser::sample(std::string_view fields, std::string_view before,
     return false;
   }
   sample.version = version_.text;
-  const bool named = read_name_and_figures(cursor, escaped_, field, sample);
-  if (!named && (!read_figures(cursor, sample) || !cursor.rest().empty())) {
+  const bool named = read_name_and_metrics(cursor, escaped_, field, sample);
+  if (!named && (!read_metrics(cursor, sample) || !cursor.rest().empty())) {
     return false;
   }
   const std::string_view rest = cursor.rest();
   const std::string_view phase = rest.substr(0, rest.size() - 1);
   if (escaped_ && (rest.empty() || phase.find('|') != npos)) return false;
-  figures_ = {};
+  metrics_ = {};
   if (named && !contains(field, "|")) {
     const char* const begin = field.data() + field.size() + 1;
-    figures_ = {begin, static_cast<std::size_t>(rest.data() - begin)};
+    metrics_ = {begin, static_cast<std::size_t>(rest.data() - begin)};
   }
   sample.name = named ? text(field, escaped_, before, name_) : no_text;
   sample.phase =
@@ -171,16 +172,16 @@ bool FieldParser::sample(std::string_view fields, std::string_view before,
   return true;
 }
 
-std::size_t FieldParser::other_figures(std::string_view text,
+std::size_t FieldParser::other_metrics(std::string_view text,
                                        Sample& sample) const {
   Cursor cursor(text);
-  if (!read_figures(cursor, sample)) return npos;
+  if (!read_metrics(cursor, sample)) return npos;
   if (!escaped_) blank_unmeasured(sample);
   return text.size() - cursor.rest().size();
 }
 
 // Text may begin with ';', so it is read by position, not up to the close.
-bool FieldParser::text_field(Cursor& cursor, Recent& recent, Text& field) {
+bool FieldParser::text_field(Cursor& cursor, Recent& recent, TextId& field) {
   std::string_view spelled;
   if (!cursor.text(spelled)) return false;
   field = text(spelled, true, {}, recent);

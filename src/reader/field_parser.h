@@ -22,13 +22,13 @@ class FieldParser {
   // line up to the record, which tells whether an export has quoted it.
   bool sample(std::string_view fields, std::string_view before, Sample& sample);
 
-  // Where the figures stood in the `fields` of the last sample. Empty if other
-  // figures there could change the meaning of the rest.
-  std::string_view last_figures() const { return figures_; }
+  // Where the numbers stood in the `fields` of the last sample. Empty if other
+  // numbers there could change the meaning of the rest.
+  std::string_view last_metrics() const { return metrics_; }
 
-  // Reads new figures into the last sample. Gives the number of bytes that they
+  // Reads new numbers into the last sample. Gives the number of bytes that they
   // take up at the start of `text`, or npos.
-  std::size_t other_figures(std::string_view text, Sample& sample) const;
+  std::size_t other_metrics(std::string_view text, Sample& sample) const;
 
   // Whether the last sample came from version 1.0.0 or later.
   bool expects_tail() const { return escaped_; }
@@ -41,20 +41,20 @@ class FieldParser {
   // Most lines repeat the text of the line before.
   struct Recent {
     std::string spelled;
-    Text text = no_text;
+    TextId text = no_text;
   };
 
   bool version(std::string_view field);
-  Text text(std::string_view field, bool escaped, std::string_view before,
-            Recent& recent);
-  bool text_field(Cursor& cursor, Recent& recent, Text& field);
+  TextId text(std::string_view field, bool escaped, std::string_view before,
+              Recent& recent);
+  bool text_field(Cursor& cursor, Recent& recent, TextId& field);
   bool fields_of_kind(Cursor& cursor, Record& record);
   std::size_t plain_record(std::string_view fields, Record& record);
 
   TextPool& pool_;
-  Text default_phase_;
+  TextId default_phase_;
   bool escaped_ = false;
-  std::string_view figures_;
+  std::string_view metrics_;
   Recent version_, name_, phase_, other_;
   std::string decoded_;
 };

@@ -128,17 +128,17 @@ std::size_t LineParser::sample_at(std::string_view line, std::size_t at) {
 }
 
 void LineParser::note_spelling(std::string_view sample) {
-  const std::string_view figures = fields_.last_figures();
-  if (figures.empty() || sample.size() > format::max_record_bytes) return;
-  const auto begin = static_cast<std::size_t>(figures.data() - sample.data());
+  const std::string_view numbers = fields_.last_metrics();
+  if (numbers.empty() || sample.size() > format::max_record_bytes) return;
+  const auto begin = static_cast<std::size_t>(numbers.data() - sample.data());
   opening_ = sample.substr(0, begin);
-  closing_ = sample.substr(begin + figures.size());
+  closing_ = sample.substr(begin + numbers.size());
 }
 
 std::size_t LineParser::similar_sample(std::string_view line) {
   if (opening_.empty() || !starts_with(line, opening_)) return 0;
   std::string_view rest = line.substr(opening_.size());
-  const std::size_t size = fields_.other_figures(rest, sample_);
+  const std::size_t size = fields_.other_metrics(rest, sample_);
   if (size == npos || !starts_with(rest.substr(size), closing_)) return 0;
   rest.remove_prefix(size + closing_.size());
   // With anything else after it, the marker might belong to the next record.

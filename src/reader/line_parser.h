@@ -33,7 +33,7 @@ class LineParser {
   std::size_t tail_at(std::string_view line, std::size_t at, bool sound);
   std::size_t record_at(std::string_view line, std::size_t at);
 
-  // Most lines differ from the last sample's only in their figures and tail.
+  // Most lines differ from the last sample's only in their numbers and tail.
   // Gives the place after such a sample, or 0.
   std::size_t similar_sample(std::string_view line);
   void note_spelling(std::string_view sample);
@@ -44,7 +44,7 @@ class LineParser {
   Sink& sink_;
   Sample sample_;
   Record record_;
-  // The line of `sample_` before and after its figures, up to the tail.
+  // The line of `sample_` before and after its numbers, up to the tail.
   std::string opening_, closing_;
   std::int64_t damaged_ = 0;
 };

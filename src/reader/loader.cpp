@@ -11,18 +11,18 @@ std::int64_t time_us_of(const Sample& sample) {
   return std::llround(sample.time_seconds * 1e3) * 1000;
 }
 
-Activity sign_of(const Sample& sample) {
+Activity activity_of(const Sample& sample) {
   return sample.status == 0 ? Activity::tick : Activity::other;
 }
 
 // Unwinding from an error enters the default phase, but never a task.
-Activity sign_of(const Record& record) {
+Activity activity_of(const Record& record) {
   const bool works = record.kind == Kind::value ||
                      (record.kind == Kind::enter && record.depth > 0);
   return works ? Activity::work : Activity::other;
 }
 
-double or_negative(double figure) { return known(figure) ? figure : -1; }
+double or_negative(double value) { return known(value) ? value : -1; }
 
 auto content_of(const Sample& sample) {
   return std::make_tuple(sample.time_seconds,
@@ -54,9 +54,9 @@ void sort_without_copies(std::vector<Sample>& samples) {
 
 }  // namespace
 
-class Loader::File : public Sink {
+class Loader::FileSink : public Sink {
  public:
-  File(Loader& loader, Text name)
+  FileSink(Loader& loader, TextId name)
       : loader_(loader), name_(name), timeline_(name, loader.keywords_) {}
 
   const Timeline& timeline() const { return timeline_; }
@@ -64,7 +64,7 @@ class Loader::File : public Sink {
   void sample(const Sample& sample, const Record& tail) override {
     note_pid(sample.pid);
     run_of(tail).add(sample, tail, name_);
-    timeline_.add_record(*recent_trace_, sign_of(sample), tail.sequence,
+    timeline_.add_record(*recent_trace_, activity_of(sample), tail.sequence,
                          tail.time_us, tail.label);
   }
 
@@ -72,7 +72,7 @@ class Loader::File : public Sink {
     Run& run = run_of(record);
     run.add(record, name_);
     if (record.kind == Kind::unknown) return;
-    timeline_.add_record(*recent_trace_, sign_of(record), record.sequence,
+    timeline_.add_record(*recent_trace_, activity_of(record), record.sequence,
                          record.time_us, record.label);
     if (record.kind != Kind::start) return;
     const double pid = parse_real(run.field("pid")).value_or(missing);
@@ -92,7 +92,7 @@ class Loader::File : public Sink {
     original.waiting.push_back(sample);
     if (original.trace == nullptr) original.trace = &timeline_.new_trace();
     const std::int64_t time_us = time_us_of(sample);
-    timeline_.add_record(*original.trace, sign_of(sample), time_us, time_us,
+    timeline_.add_record(*original.trace, activity_of(sample), time_us, time_us,
                          sample.label);
     return true;
   }
@@ -146,7 +146,7 @@ class Loader::File : public Sink {
   }
 
   Loader& loader_;
-  Text name_;
+  TextId name_;
   Timeline timeline_;
   std::unordered_map<const Run*, Timeline::Trace*> traces_;
   Run* recent_ = nullptr;
@@ -155,7 +155,7 @@ class Loader::File : public Sink {
   int recent_pid_ = 0;
   std::unordered_set<int> pids_;
   std::unordered_set<Run*> touched_;
-  std::map<std::pair<Text, int>, Original> originals_;
+  std::map<std::pair<TextId, int>, Original> originals_;
   std::vector<Original*> waiting_;
 };
 
@@ -166,14 +166,14 @@ Loader::Loader(Selection selection) {
 Loader::~Loader() = default;
 
 Sink& Loader::open(std::string_view file) {
-  const Text name = pool().intern(valid_utf8(file));
-  return *files_.emplace_back(std::make_unique<File>(*this, name));
+  const TextId name = pool().intern(valid_utf8(file));
+  return *files_.emplace_back(std::make_unique<FileSink>(*this, name));
 }
 
 Run& Loader::run_with_id(std::string_view id) {
   const auto found = by_id_.find(id);
   if (found != by_id_.end()) return *found->second;
-  const Text text = pool().intern(valid_utf8(id));
+  const TextId text = pool().intern(valid_utf8(id));
   Run*& run = by_id_[pool()[text]];
   if (run == nullptr) run = &runs_.emplace_back(context_, text, false);
   return *run;
@@ -202,7 +202,7 @@ Run& Loader::run_of_original(const std::vector<Sample>& samples) {
 }
 
 void Loader::add_original(Run& run, const std::vector<Sample>& samples,
-                          Text file) {
+                          TextId file) {
   const std::int64_t known_until_us = run.end_us();
   for (const Sample& sample : samples) {
     const std::int64_t time_us = time_us_of(sample);

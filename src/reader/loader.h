@@ -26,7 +26,10 @@ class Loader {
   Loader& operator=(const Loader&) = delete;
 
   TextPool& pool() { return context_.pool; }
-  const std::vector<Text>& system_keys() const { return context_.system_keys; }
+  const TextPool& pool() const { return context_.pool; }
+  const std::vector<TextId>& system_keys() const {
+    return context_.system_keys;
+  }
 
   // Where the records of one more file go. It lasts as long as the loader.
   Sink& open(std::string_view file);
@@ -39,19 +42,19 @@ class Loader {
   std::vector<const Timeline*> timelines() const;
 
  private:
-  class File;
+  class FileSink;
 
   // A sample of the original, as far as it tells one log from another.
-  using Fingerprint = std::tuple<Text, int, std::int64_t, std::int64_t>;
+  using Fingerprint = std::tuple<TextId, int, std::int64_t, std::int64_t>;
 
   Run& run_with_id(std::string_view id);
   Run& run_of_original(const std::vector<Sample>& samples);
-  void add_original(Run& run, const std::vector<Sample>& samples, Text file);
+  void add_original(Run& run, const std::vector<Sample>& samples, TextId file);
 
   Context context_;
   Keywords keywords_;
   std::deque<Run> runs_;
-  std::vector<std::unique_ptr<File>> files_;
+  std::vector<std::unique_ptr<FileSink>> files_;
   std::unordered_map<std::string_view, Run*> by_id_;
   std::map<Fingerprint, Run*> by_first_or_last_sample_;
   std::unordered_map<std::string, int> original_id_uses_;

@@ -89,11 +89,11 @@ void OpenPhases::enter(const Record& record) {
   if (!latest || latest->row.stamp.sequence < record.sequence) latest = entry;
 }
 
-void OpenPhases::close(const Record& record, const PhaseRow& stay) {
+void OpenPhases::close(const Record& record, const PhaseRow& call) {
   const Stamp stamp{record.time_us, record.sequence};
-  progress_.see(stamp, stay.resident_after, stay.virtual_after);
-  progress_.peaks.add(stay.stamp.time_us, stay.peak);
-  if (stay.peak_exact > 0) raise_to(progress_.high_water, stay.peak);
+  progress_.see(stamp, call.resident_after, call.virtual_after);
+  progress_.peaks.add(call.stamp.time_us, call.peak);
+  if (call.peak_exact > 0) raise_to(progress_.high_water, call.peak);
   if (record.kind == Kind::fold) return;
   Level& level = levels_[record.depth];
   level.leave_sequence = std::max(level.leave_sequence, record.sequence);
@@ -105,7 +105,7 @@ bool OpenPhases::Level::ends(const Stamp& entered) const {
 }
 
 std::vector<PhaseRow> OpenPhases::rows(const Progress& sampled,
-                                      std::int64_t end_us) const {
+                                       std::int64_t end_us) const {
   std::vector<PhaseRow> open;
   for (auto level = levels_.begin(); level != levels_.end(); ++level) {
     const std::optional<Entry>& entry = level->second.entry;
@@ -122,7 +122,7 @@ std::vector<PhaseRow> OpenPhases::rows(const Progress& sampled,
 }
 
 PhaseRow OpenPhases::measured(const Entry& entry, const Progress& sampled,
-                             std::int64_t end_us) const {
+                              std::int64_t end_us) const {
   PhaseRow row = entry.row;
   row.open = true;
   row.completed = 0;
@@ -147,43 +147,43 @@ PhaseRow OpenPhases::measured(const Entry& entry, const Progress& sampled,
 }
 
 std::optional<PhaseRow> PhaseEstimator::add(const SampleRow& sample,
-                                           const TextPool& pool) {
+                                            const TextPool& pool) {
   std::optional<PhaseRow> ended;
   if (!current_) previous_us_ = sample.stamp.time_us;
-  PhaseRow stay = current_.value_or(PhaseRow());
-  if (!current_ || stay.phase != sample.phase) {
+  PhaseRow call = current_.value_or(PhaseRow());
+  if (!current_ || call.phase != sample.phase) {
     PhaseRow next;
     next.stamp = {previous_us_, sample.stamp.sequence};
     next.phase = sample.phase;
     next.depth = pool[sample.phase] == format::default_phase ? 0 : 1;
     next.open = next.estimated = true;
     next.peak_exact = next.completed = 0;
-    next.resident_before = stay.resident_after;
-    next.virtual_before = stay.virtual_after;
-    stay.open = false;
-    stay.completed = 1;
-    if (current_) ended = stay;
-    stay = next;
+    next.resident_before = call.resident_after;
+    next.virtual_before = call.virtual_after;
+    call.open = false;
+    call.completed = 1;
+    if (current_) ended = call;
+    call = next;
   }
   const auto seconds_since = [&](std::int64_t time_us) {
     return seconds_of(static_cast<double>(sample.stamp.time_us - time_us));
   };
   const double busy_seconds = seconds_since(previous_us_) * sample.core / 100;
   if (current_) {
-    add_to(stay.cpu_seconds, busy_seconds);
+    add_to(call.cpu_seconds, busy_seconds);
     add_to(cpu_seconds_, busy_seconds);
   }
-  stay.seconds = seconds_since(stay.stamp.time_us);
+  call.seconds = seconds_since(call.stamp.time_us);
   if (known(sample.resident)) {
-    if (!known(stay.resident_before)) {
-      stay.resident_before = sample.resident;
-      stay.virtual_before = sample.virtual_size;
+    if (!known(call.resident_before)) {
+      call.resident_before = sample.resident;
+      call.virtual_before = sample.virtual_size;
     }
-    stay.set_after(sample.resident, sample.virtual_size);
-    raise_to(stay.peak, sample.resident);
+    call.set_after(sample.resident, sample.virtual_size);
+    raise_to(call.peak, sample.resident);
   }
   previous_us_ = sample.stamp.time_us;
-  current_ = stay;
+  current_ = call;
   return ended;
 }
 

@@ -1,5 +1,5 @@
-// Rows of the phases table: from the records that close a stay, from those
-// that never got closed, and from the samples of logs that have neither.
+// Rows of the phases table: from the records that close a call of a phase, from
+// those that never got closed, and from the samples of logs that have neither.
 #ifndef AUTOMETRIC_READER_PHASE_ROWS_H
 #define AUTOMETRIC_READER_PHASE_ROWS_H
 
@@ -29,11 +29,11 @@ struct Progress {
   void see(Stamp when, double resident_now, double virtual_now);
 };
 
-// Works out which stays are open at the end, from records in any order.
+// Works out which calls are open at the end, from records in any order.
 class OpenPhases {
  public:
   void enter(const Record& record);
-  void close(const Record& record, const PhaseRow& stay);
+  void close(const Record& record, const PhaseRow& call);
 
   const Progress& progress() const { return progress_; }
 
@@ -63,11 +63,11 @@ class OpenPhases {
   Progress progress_;
 };
 
-// Guesses stays from samples in order of time. A sample stands for the time
-// since the one before, as its CPU figure does.
+// Guesses calls from samples in order of time. A sample stands for the time
+// since the one before, as its CPU value does.
 class PhaseEstimator {
  public:
-  // Gives the stay that this sample shows to have ended.
+  // Gives the call that this sample shows to have ended.
   std::optional<PhaseRow> add(const SampleRow& sample, const TextPool& pool);
 
   const std::optional<PhaseRow>& current() const { return current_; }

@@ -14,9 +14,9 @@ namespace autometric::reader {
 
 // The ten fields between a sample's markers.
 struct Sample {
-  Text version = no_text;
-  Text name = no_text;
-  Text phase = no_text;
+  TextId version = no_text;
+  TextId name = no_text;
+  TextId phase = no_text;
   int pid = 0;
   int status = 0;
   int label = no_label;
@@ -57,8 +57,8 @@ struct Record {
   int pid = 0;
   int parent = 0;
   std::int64_t stack = 0;  // The id in a stack or an at record.
-  Text phase = no_text;
-  Text name = no_text;  // Of a value, or a child's command.
+  TextId phase = no_text;
+  TextId name = no_text;  // Of a value, or a child's command.
   bool has_value = false;
   double value = missing;
   std::array<double, format::leave::fields> numbers{};

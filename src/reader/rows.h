@@ -1,4 +1,4 @@
-// Rows of the tables of log_load(). Figures are bytes and seconds; ?log_load
+// Rows of the tables of log_load(). Numbers are bytes and seconds; ?log_load
 // says what each one means.
 #ifndef AUTOMETRIC_READER_ROWS_H
 #define AUTOMETRIC_READER_ROWS_H
@@ -26,8 +26,8 @@ inline bool operator<(const Stamp& a, const Stamp& b) {
 
 struct SampleRow {
   Stamp stamp;
-  Text phase = no_text;
-  Text name = no_text;
+  TextId phase = no_text;
+  TextId name = no_text;
   int pid = 0;
   int status = 0;
   double core = missing;
@@ -57,7 +57,7 @@ struct SampleRow {
 
 struct PhaseRow {
   Stamp stamp;  // Of the start.
-  Text phase = no_text;
+  TextId phase = no_text;
   int depth = 0;
   bool open = false;
   bool estimated = false;
@@ -84,7 +84,7 @@ struct PhaseRow {
   double tree_cpu_seconds = missing;
   double busy_threads = missing;
 
-  // For a single stay of known length.
+  // For a single call of known length.
   std::int64_t end_us() const {
     return stamp.time_us + std::llround(seconds * 1e6);
   }
@@ -101,7 +101,7 @@ struct ChildRow {
   Stamp stamp;
   int pid = 0;
   int parent = 0;
-  Text command = no_text;
+  TextId command = no_text;
   double core = missing;
   double resident = missing;
   double cpu_seconds = missing;
@@ -112,22 +112,22 @@ struct ChildRow {
 
 struct SystemRow {
   Stamp stamp;
-  std::vector<double>
-      figures;  // As written, in the order of the loader's keys.
+  // As written, in the order of the loader's keys.
+  std::vector<double> numbers;
 };
 
 struct ValueRow {
   Stamp stamp;
-  Text phase = no_text;
-  Text name = no_text;
+  TextId phase = no_text;
+  TextId name = no_text;
   bool has_value = false;  // NaN is a value.
   double value = missing;
 };
 
 // A call stack, as the tables spell it.
 struct Frames {
-  Text call = no_text;
-  Text source = no_text;
+  TextId call = no_text;
+  TextId source = no_text;
 };
 
 // `phase` and `frames` are looked up when the run is settled.
@@ -135,21 +135,21 @@ struct StackRow {
   Stamp stamp;
   std::int64_t stack = 0;
   double resident = missing;
-  Text phase = no_text;
+  TextId phase = no_text;
   Frames frames{};
 };
 
 struct EventRow {
   Stamp stamp;
   std::int64_t stack = -1;  // None.
-  Text stated_phase = no_text;
-  Text phase = no_text;
+  TextId stated_phase = no_text;
+  TextId phase = no_text;
   Frames frames;
-  Text kind = no_text;
-  Text signal_name = no_text;
-  Text sender = no_text;
-  Text message = no_text;
-  Text resource = no_text;
+  TextId kind = no_text;
+  TextId signal_name = no_text;
+  TextId sender = no_text;
+  TextId message = no_text;
+  TextId resource = no_text;
   double fatal = missing;
   double signal = missing;
   double sender_pid = missing;
@@ -161,7 +161,7 @@ bool comes_before(const Row& a, const Row& b) {
   return a.stamp < b.stamp;
 }
 
-// A stay is written when it ends, but listed before the stays that it encloses.
+// A call is written when it ends, but listed before the calls that it encloses.
 inline bool comes_before(const PhaseRow& a, const PhaseRow& b) {
   if (a.stamp.time_us == b.stamp.time_us && a.depth != b.depth) {
     return a.depth < b.depth;

@@ -5,7 +5,7 @@
 namespace autometric::reader {
 namespace {
 
-// Far more than any version writes. They keep junk from growing without bound.
+// Far more than any version writes. They bound the memory for a damaged log.
 constexpr std::size_t max_system_keys = 256;
 constexpr std::size_t max_fields = 256;
 
@@ -25,7 +25,7 @@ SampleRow row_of(const Sample& sample, Stamp stamp) {
 }  // namespace
 
 // The run's file is the one with its latest record: where it may still write.
-void Run::note(Stamp stamp, Text file) {
+void Run::note(Stamp stamp, TextId file) {
   start_us_ = std::min(start_us_, stamp.time_us);
   end_us_ = std::max(end_us_, stamp.time_us);
   if (stamp.sequence < last_sequence_) return;
@@ -38,7 +38,7 @@ bool Run::keeps(bool table, std::int64_t first_us, std::int64_t last_us) const {
          context_->selection.overlaps(first_us, last_us);
 }
 
-bool Run::may_be_wanted(Text name) const {
+bool Run::may_be_wanted(TextId name) const {
   const auto& wanted = context_->selection.runs;
   const auto has = [&](std::string_view text) {
     return wanted.count(std::string(text)) > 0;
@@ -52,11 +52,12 @@ bool Run::may_be_wanted(Text name) const {
 }
 
 bool Run::is_selected() const {
-  return has_times() && (context_->selection.runs.empty() || may_be_wanted(totals().name)) &&
+  return has_times() &&
+         (context_->selection.runs.empty() || may_be_wanted(totals().name)) &&
          context_->selection.overlaps(start_us_, end_us_);
 }
 
-void Run::add(const Record& record, Text file) {
+void Run::add(const Record& record, TextId file) {
   if (!seen_.insert(record.sequence) || record.kind == Kind::unknown) return;
   const Stamp stamp{record.time_us, record.sequence};
   note(stamp, file);
@@ -71,10 +72,10 @@ void Run::add(const Record& record, Text file) {
       return open_.enter(record);
     case Kind::leave:
     case Kind::fold: {
-      const PhaseRow stay = closed_phase(record);
+      const PhaseRow call = closed_phase(record);
       if (record.kind == Kind::leave) phase_history_.add(record);
-      open_.close(record, stay);
-      return add_phase(stay, record.time_us);
+      open_.close(record, call);
+      return add_phase(call, record.time_us);
     }
     case Kind::child:
       return add_child(record);
@@ -100,7 +101,7 @@ void Run::add(const Record& record, Text file) {
   }
 }
 
-void Run::add(const Sample& sample, const Record& tail, Text file) {
+void Run::add(const Sample& sample, const Record& tail, TextId file) {
   if (!seen_.insert(tail.sequence)) return;
   namespace field = format::sample;
   const auto& numbers = tail.numbers;
@@ -131,14 +132,15 @@ void Run::add(const Sample& sample, const Record& tail, Text file) {
   }
 }
 
-void Run::add_original(const Sample& sample, std::int64_t time_us, Text file) {
+void Run::add_original(const Sample& sample, std::int64_t time_us,
+                       TextId file) {
   if (last_sequence_ < 0) passed_over_ = !may_be_wanted(sample.name);
   const SampleRow row = row_of(sample, {time_us, last_sequence_ + 1});
   version_ = sample.version;
   note(row.stamp, file);
   add_row(row, {0, last_sequence_});
-  if (const auto stay = estimator_.add(row, context_->pool)) {
-    add_phase(*stay, stay->end_us());
+  if (const auto call = estimator_.add(row, context_->pool)) {
+    add_phase(*call, call->end_us());
   }
 }
 
@@ -183,7 +185,7 @@ void Run::add_fields(const Record& record) {
       raise_to(key == "peak" ? mark : peak_,
                bytes_of(parse_real(raw).value_or(missing)));
     } else if (fields_.size() < max_fields) {
-      const Text value = pool.intern(field_text(raw));
+      const TextId value = pool.intern(field_text(raw));
       fields_.emplace_back(pool.intern(valid_utf8(key)), value);
       if (key == "name") name_ = value;
       if (key == "version") version_ = value;
@@ -193,11 +195,11 @@ void Run::add_fields(const Record& record) {
   if (name_ != no_text) passed_over_ = !may_be_wanted(name_);
 }
 
-void Run::add_phase(const PhaseRow& stay, std::int64_t end_us) {
-  raise_to(peak_, stay.peak);
-  start_us_ = std::min(start_us_, stay.stamp.time_us);
-  if (keeps(context_->selection.phases, stay.stamp.time_us, end_us)) {
-    phases.add(stay);
+void Run::add_phase(const PhaseRow& call, std::int64_t end_us) {
+  raise_to(peak_, call.peak);
+  start_us_ = std::min(start_us_, call.stamp.time_us);
+  if (keeps(context_->selection.phases, call.stamp.time_us, end_us)) {
+    phases.add(call);
   }
 }
 
@@ -247,23 +249,23 @@ void Run::add_event(const Record& record) {
 void Run::add_system(const Record& record) {
   const Selection& selection = context_->selection;
   if (!keeps(selection.system, record.time_us, INT64_MAX)) return;
-  std::vector<Text>& keys = context_->system_keys;
+  std::vector<TextId>& keys = context_->system_keys;
   SystemRow row{{record.time_us, record.sequence},
                 std::vector<double>(keys.size(), missing)};
   std::size_t at = 0;
   for_each_keyed(record.keyed, [&](std::string_view key, std::string_view raw) {
-    double figure = missing;
+    double value = missing;
     // The separator follows `raw`, and the cursor needs it.
-    if (!Cursor({raw.data(), raw.size() + 1}).number(figure)) return;
+    if (!Cursor({raw.data(), raw.size() + 1}).number(value)) return;
     // Keys come in the same order each time, so the next one is tried first.
     if (at >= keys.size() || context_->pool[keys[at]] != key) {
-      const Text text = context_->pool.intern(valid_utf8(key));
+      const TextId text = context_->pool.intern(valid_utf8(key));
       at = std::find(keys.begin(), keys.end(), text) - keys.begin();
       if (at == max_system_keys) return;
       if (at == keys.size()) keys.push_back(text);
-      row.figures.resize(keys.size(), missing);
+      row.numbers.resize(keys.size(), missing);
     }
-    row.figures[at++] = figure;
+    row.numbers[at++] = value;
   });
   if (selection.overlaps(record.time_us, record.time_us)) {
     system.add(std::move(row), selection.thin);

@@ -48,12 +48,12 @@ struct Selection {
 struct Context {
   Selection selection;
   TextPool pool;
-  std::vector<Text> system_keys;
+  std::vector<TextId> system_keys;
 };
 
 struct RunTotals {
-  Text name = no_text;
-  Text version = no_text;
+  TextId name = no_text;
+  TextId version = no_text;
   double pid = missing;
   double peak = missing;
   double mean_memory = missing;
@@ -65,22 +65,22 @@ struct RunTotals {
 
 class Run {
  public:
-  Run(Context& context, Text id, bool is_original)
+  Run(Context& context, TextId id, bool is_original)
       : context_(&context), id_(id), is_original_(is_original) {}
 
   // These ignore a copy of a record that the run already has.
-  void add(const Record& record, Text file);
-  void add(const Sample& sample, const Record& tail, Text file);
+  void add(const Record& record, TextId file);
+  void add(const Sample& sample, const Record& tail, TextId file);
 
   // For a sample from before version 1.0.0. They must come in order of time.
-  void add_original(const Sample& sample, std::int64_t time_us, Text file);
+  void add_original(const Sample& sample, std::int64_t time_us, TextId file);
 
   // Thins what has come since the last time. settle() also sorts every table.
   void thin();
   void settle();
 
-  Text id() const { return id_; }
-  Text file() const { return file_; }
+  TextId id() const { return id_; }
+  TextId file() const { return file_; }
   bool is_original() const { return is_original_; }
   bool ended() const { return ended_; }
   // Whether its writer records a normal end. log_print() does not.
@@ -94,10 +94,10 @@ class Run {
   RunTotals totals() const;
   double interval_seconds() const;
 
-  // The stays that have no record of their end: open ones, and estimated ones.
+  // The calls that have no record of their end: open ones, and estimated ones.
   std::vector<PhaseRow> inferred_phases() const;
 
-  // The settled rows of `phases` and the inferred stays, together in order.
+  // The settled rows of `phases` and the inferred calls, together in order.
   template <typename Visit>
   void visit_phases(bool release, Visit visit) {
     const std::vector<PhaseRow> inferred = inferred_phases();
@@ -110,7 +110,7 @@ class Run {
   }
 
   // The keys and values of the start and end records.
-  using Fields = std::vector<std::pair<Text, Text>>;
+  using Fields = std::vector<std::pair<TextId, TextId>>;
   const Fields& fields() const { return fields_; }
   std::string_view field(std::string_view key) const;
 
@@ -127,7 +127,7 @@ class Run {
 
  private:
   struct Process {
-    Text name = no_text;
+    TextId name = no_text;
     Stamp first, last;
     std::int64_t count = 0;
     Progress progress;
@@ -141,12 +141,12 @@ class Run {
     }
   };
 
-  void note(Stamp stamp, Text file);
+  void note(Stamp stamp, TextId file);
   bool keeps(bool table, std::int64_t first_us, std::int64_t last_us) const;
-  bool may_be_wanted(Text name) const;
+  bool may_be_wanted(TextId name) const;
   void add_row(const SampleRow& row, Stretch seen);
   void add_fields(const Record& record);
-  void add_phase(const PhaseRow& stay, std::int64_t end_us);
+  void add_phase(const PhaseRow& call, std::int64_t end_us);
   void add_child(const Record& record);
   void keep_child(const ChildRow& row);
   void add_system(const Record& record);
@@ -154,18 +154,18 @@ class Run {
   void add_ticks(bool all);
   void look_up_stacks();
   double number(std::string_view key) const;
-  PhaseEstimator estimate_printed(int pid, std::vector<PhaseRow>& stays) const;
+  PhaseEstimator estimate_printed(int pid, std::vector<PhaseRow>& calls) const;
   void add_process_totals(RunTotals& totals) const;
   const std::pair<const int, Process>* main_process() const;
 
   Context* context_;
-  Text id_;
+  TextId id_;
   bool is_original_;
   bool ended_ = false;
   bool passed_over_ = false;
-  Text file_ = no_text;
-  Text name_ = no_text;
-  Text version_ = no_text;
+  TextId file_ = no_text;
+  TextId name_ = no_text;
+  TextId version_ = no_text;
   std::int64_t last_sequence_ = -1;
   std::int64_t start_us_ = std::numeric_limits<std::int64_t>::max();
   std::int64_t end_us_ = std::numeric_limits<std::int64_t>::min();

@@ -16,7 +16,7 @@ double Run::number(std::string_view key) const {
   return parse_real(field(key)).value_or(missing);
 }
 
-// Without a start record, it is the first process that a tick looks at.
+// Without a start record, it is the first process that a tick samples.
 const std::pair<const int, Run::Process>* Run::main_process() const {
   const double pid = number("pid");
   const std::pair<const int, Process>* first = nullptr;
@@ -39,7 +39,7 @@ double Run::interval_seconds() const {
 }
 
 PhaseEstimator Run::estimate_printed(int pid,
-                                    std::vector<PhaseRow>& stays) const {
+                                     std::vector<PhaseRow>& calls) const {
   std::vector<const SampleRow*> rows;
   for (const SampleRow& row : printed_) {
     if (row.pid == pid) rows.push_back(&row);
@@ -48,14 +48,14 @@ PhaseEstimator Run::estimate_printed(int pid,
             [](const auto* a, const auto* b) { return comes_before(*a, *b); });
   PhaseEstimator estimator;
   for (const SampleRow* row : rows) {
-    const auto stay = estimator.add(*row, context_->pool);
-    if (stay) stays.push_back(*stay);
+    const auto call = estimator.add(*row, context_->pool);
+    if (call) calls.push_back(*call);
   }
-  if (const auto& stay = estimator.current()) stays.push_back(*stay);
+  if (const auto& call = estimator.current()) calls.push_back(*call);
   return estimator;
 }
 
-// No process is in two of a run's trees, so their figures add up.
+// No process is in two of a run's trees, so their numbers add up.
 void Run::add_process_totals(RunTotals& totals) const {
   double longest = 0;
   for (const auto& entry : processes_) {
@@ -105,7 +105,7 @@ std::vector<PhaseRow> Run::inferred_phases() const {
   const auto* const entry = main_process();
   std::vector<PhaseRow> rows = open_.rows(
       entry == nullptr ? Progress() : entry->second.progress, end_us_);
-  if (const auto& stay = estimator_.current()) rows.push_back(*stay);
+  if (const auto& call = estimator_.current()) rows.push_back(*call);
   if (entry != nullptr) estimate_printed(entry->first, rows);
   const auto unwanted = [&](const PhaseRow& row) {
     return !keeps(context_->selection.phases, row.stamp.time_us, row.end_us());

@@ -6,7 +6,7 @@
 namespace autometric::reader {
 namespace {
 
-// Only memory that falls for this many samples on end gets here.
+// Reached only if memory falls for this many samples in a row.
 constexpr std::size_t max_peaks = 512;
 
 }  // namespace
@@ -37,15 +37,15 @@ bool SequenceSet::insert(std::int64_t sequence) {
 
 void TimeMean::Piece::append(const Piece& next) {
   const auto gap_us = static_cast<double>(next.first.time_us - last.time_us);
-  area += gap_us * (last_figure + next.first_figure) / 2 + next.area;
+  area += gap_us * (last_value + next.first_value) / 2 + next.area;
   last = next.last;
-  last_figure = next.last_figure;
+  last_value = next.last_value;
 }
 
-void TimeMean::add(Stamp stamp, double figure, Stretch seen) {
-  if (!known(figure)) return;
+void TimeMean::add(Stamp stamp, double value, Stretch seen) {
+  if (!known(value)) return;
   auto& pieces = by_first_sequence_;
-  const Piece piece{stamp, stamp, figure, figure, 0};
+  const Piece piece{stamp, stamp, value, value, 0};
   if (!pieces.empty()) {
     Piece& newest = pieces.rbegin()->second;
     const std::int64_t last = newest.last.sequence;
@@ -72,7 +72,7 @@ double TimeMean::mean() const {
   while (++entry != by_first_sequence_.end()) whole.append(entry->second);
   const std::int64_t span_us = whole.last.time_us - whole.first.time_us;
   return span_us > 0 ? whole.area / static_cast<double>(span_us)
-                     : (whole.first_figure + whole.last_figure) / 2;
+                     : (whole.first_value + whole.last_value) / 2;
 }
 
 std::vector<LaterPeaks::Peak>::const_iterator LaterPeaks::first_since(
@@ -82,19 +82,19 @@ std::vector<LaterPeaks::Peak>::const_iterator LaterPeaks::first_since(
       [&](const Peak& peak) { return peak.time_us < time_us; });
 }
 
-void LaterPeaks::add(std::int64_t time_us, double figure) {
-  if (!known(figure)) return;
+void LaterPeaks::add(std::int64_t time_us, double value) {
+  if (!known(value)) return;
   if (peaks_.size() < max_peaks &&
       (peaks_.empty() || peaks_.back().time_us < time_us)) {
-    while (!peaks_.empty() && peaks_.back().figure <= figure) peaks_.pop_back();
-    return peaks_.push_back({time_us, figure});
+    while (!peaks_.empty() && peaks_.back().value <= value) peaks_.pop_back();
+    return peaks_.push_back({time_us, value});
   }
   auto end = first_since(time_us);
-  if (end != peaks_.end() && end->figure >= figure) return;
+  if (end != peaks_.end() && end->value >= value) return;
   if (end != peaks_.end() && end->time_us == time_us) ++end;
   auto begin = end;
-  while (begin != peaks_.begin() && std::prev(begin)->figure <= figure) --begin;
-  peaks_.insert(peaks_.erase(begin, end), {time_us, figure});
+  while (begin != peaks_.begin() && std::prev(begin)->value <= value) --begin;
+  peaks_.insert(peaks_.erase(begin, end), {time_us, value});
   if (peaks_.size() <= max_peaks) return;
   // Every other one of the older half goes: answers may then be a little low.
   std::size_t kept = 0;
@@ -106,7 +106,7 @@ void LaterPeaks::add(std::int64_t time_us, double figure) {
 
 double LaterPeaks::since(std::int64_t time_us) const {
   const auto peak = first_since(time_us);
-  return peak == peaks_.end() ? missing : peak->figure;
+  return peak == peaks_.end() ? missing : peak->value;
 }
 
 }  // namespace autometric::reader

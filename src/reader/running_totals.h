@@ -32,17 +32,17 @@ class SequenceSet {
   std::int64_t next_first_ = 0;  // Of the stretch after `latest_`.
 };
 
-// The mean of a figure over time, by the trapezoid rule.
+// The mean of a value over time, by the trapezoid rule.
 class TimeMean {
  public:
   // Two readings are joined only once no record can come between them.
-  void add(Stamp stamp, double figure, Stretch seen);
+  void add(Stamp stamp, double value, Stretch seen);
   double mean() const;
 
  private:
   struct Piece {
     Stamp first, last;
-    double first_figure, last_figure;
+    double first_value, last_value;
     double area;
 
     void append(const Piece& next);
@@ -51,21 +51,21 @@ class TimeMean {
   std::map<std::int64_t, Piece> by_first_sequence_;
 };
 
-// Answers "what is the largest figure since then?" for any time.
+// Answers "what is the largest value since then?" for any time.
 class LaterPeaks {
  public:
-  void add(std::int64_t time_us, double figure);
+  void add(std::int64_t time_us, double value);
   double since(std::int64_t time_us) const;
 
  private:
   struct Peak {
     std::int64_t time_us;
-    double figure;
+    double value;
   };
 
   std::vector<Peak>::const_iterator first_since(std::int64_t time_us) const;
 
-  std::vector<Peak> peaks_;  // Times rise and figures fall.
+  std::vector<Peak> peaks_;  // Times rise and numbers fall.
 };
 
 }  // namespace autometric::reader

@@ -28,8 +28,8 @@ void Stream::finish() {
 }
 
 // A lone NUL is dropped, which reads the ASCII in UTF-16 that has no byte-order
-// mark. Several NULs in a row are a hole in the file. It ends the line, so that halves
-// of different records are not read as one.
+// mark. Several NULs in a row are a hole in the file. It ends the line, so that
+// halves of different records are not read as one.
 void Stream::feed(std::string_view text) {
   while (!text.empty()) {
     const std::size_t size = std::min(text.find('\0'), text.size());

@@ -52,7 +52,7 @@ std::size_t append_json_unit(std::string_view text, std::size_t at,
 
 }  // namespace
 
-Text TextPool::intern(std::string_view text) {
+TextId TextPool::intern(std::string_view text) {
   if (2 * strings_.size() > slots_.size()) grow();
   const auto hash =
       static_cast<std::uint32_t>(std::hash<std::string_view>()(text));
@@ -60,7 +60,7 @@ Text TextPool::intern(std::string_view text) {
     Slot& slot = slots_[at & (slots_.size() - 1)];
     if (slot.text == no_text) {
       strings_.emplace_back(text);
-      slot = {hash, static_cast<Text>(strings_.size() - 1)};
+      slot = {hash, static_cast<TextId>(strings_.size() - 1)};
       return slot.text;
     }
     if (slot.hash == hash && strings_[slot.text] == text) return slot.text;

@@ -14,8 +14,9 @@ namespace autometric::reader {
 inline constexpr std::size_t npos = std::string_view::npos;
 
 // A string's place in a TextPool.
-using Text = std::uint32_t;
-inline constexpr Text no_text = 0;
+using TextId = std::uint32_t;
+using Text = TextId;
+inline constexpr TextId no_text = 0;
 
 class TextPool {
  public:
@@ -23,14 +24,14 @@ class TextPool {
   TextPool(const TextPool&) = delete;
   TextPool& operator=(const TextPool&) = delete;
 
-  Text intern(std::string_view text);
-  const std::string& operator[](Text text) const { return strings_[text]; }
+  TextId intern(std::string_view text);
+  const std::string& operator[](TextId text) const { return strings_[text]; }
   std::size_t size() const { return strings_.size(); }
 
  private:
   struct Slot {
     std::uint32_t hash = 0;
-    Text text = no_text;
+    TextId text = no_text;
   };
 
   void grow();

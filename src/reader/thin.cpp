@@ -17,7 +17,7 @@ struct Point {
 bool is_higher(double a, double b) { return a > b || (known(a) && !known(b)); }
 
 // Calls visit() once for each point that is the first to reach one of its
-// bucket's maxima, or for the bucket's first if it has no figures.
+// bucket's maxima, or for the bucket's first if it has no numbers.
 template <typename Visit>
 void visit_maxima(const std::vector<Point>& points, int shift, Visit visit) {
   for (std::size_t begin = 0, end = 0; begin < points.size(); begin = end) {
@@ -114,7 +114,8 @@ Flags whole_ticks(std::vector<TickRow> rows, std::size_t target,
   std::unordered_map<std::int64_t, std::int64_t> places;
   for (TickRow& row : rows) {
     const auto [entry, is_new] = places.try_emplace(row.tick, ticks.size());
-    if (is_new) ticks.push_back({row.point.time_us, {missing, missing, missing}});
+    if (is_new)
+      ticks.push_back({row.point.time_us, {missing, missing, missing}});
     row.tick = entry->second;
     for (std::size_t k = 0; k < row.point.heights.size(); ++k) {
       add_to(ticks[row.tick].heights[k], row.point.heights[k]);

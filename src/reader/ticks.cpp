@@ -37,7 +37,8 @@ std::vector<std::size_t> tick_starts(const std::vector<TickMember>& members) {
   std::unordered_map<std::int64_t, Series> by_pid;
   std::vector<Series*> series(members.size());
   for (std::size_t at = 0; at < members.size(); ++at) {
-    series[at] = &by_pid[2 * std::int64_t{members[at].pid} + members[at].is_child];
+    series[at] =
+        &by_pid[2 * std::int64_t{members[at].pid} + members[at].is_child];
     std::int64_t& shortest_us = series[at]->shortest_gap_us;
     if (at > 0) shortest_us = std::min(shortest_us, gap_before(members, at));
   }
@@ -103,22 +104,22 @@ TickBuffer::Rows TickBuffer::take(bool all) {
   for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
     const std::int64_t tick = members[starts[i]].stamp.sequence;
     const std::int64_t last = members[starts[i + 1] - 1].stamp.sequence;
-    const bool stays = is_early || (!all && tick <= latest && latest <= last);
+    const bool is_held = is_early || (!all && tick <= latest && latest <= last);
     double memory = missing;
     for (std::size_t at = starts[i]; at < starts[i + 1]; ++at) {
       const std::size_t row = members[at].row;
       if (members[at].is_child) {
         rows.children[row].tick = tick;
-        stays ? add(rows.children[row])
-              : taken.children.push_back(rows.children[row]);
+        is_held ? add(rows.children[row])
+                : taken.children.push_back(rows.children[row]);
       } else {
         rows.samples[row].tick = tick;
         add_to(memory, rows.samples[row].memory());
-        stays ? add(rows.samples[row])
-              : taken.samples.push_back(rows.samples[row]);
+        is_held ? add(rows.samples[row])
+                : taken.samples.push_back(rows.samples[row]);
       }
     }
-    if (!stays) raise_to(peak_, memory);
+    if (!is_held) raise_to(peak_, memory);
   }
   held_back_ = members_.size();
   return taken;

@@ -7,6 +7,7 @@
 #include "bind_read.cpp"  // NOLINT
 #include "bind_record.cpp"  // NOLINT
 #include "bind_record_phases.cpp"  // NOLINT
+#include "bind_samples.cpp"  // NOLINT
 #include "bind_stack.cpp"  // NOLINT
 #include "bind_system.cpp"  // NOLINT
 #include "bind_tables.cpp"  // NOLINT

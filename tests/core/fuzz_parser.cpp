@@ -1,8 +1,6 @@
-// libFuzzer's entry for the log parser. From the top of the checkout:
-//
-//   clang++ -std=c++17 -O1 -g -fsanitize=fuzzer,address,undefined -Isrc
-//     tests/core/fuzz_parser.cpp src/core/parse/*.cpp -o build/fuzz-parser
-//   build/fuzz-parser -dict=tests/core/fuzz_parser.dict -max_total_time=600
+// libFuzzer's entry for the log parser: `tools/stress fuzz-parser` runs it,
+// from the logs in fuzz_parser/. The result must not depend on the size of the
+// blocks or on the lines before, and all text must be valid UTF-8.
 #include <cstdlib>
 
 #include "format/utf8.h"

@@ -24,12 +24,12 @@ struct Loaded {
   }
 };
 
-template <typename... Figures>
-std::string spelled(std::string text, Figures... figures) {
-  const auto add = [&](double figure) {
-    text += " " + (std::isnan(figure) ? "NA" : std::to_string(figure));
+template <typename... Numbers>
+std::string spelled(std::string text, Numbers... numbers) {
+  const auto add = [&](double value) {
+    text += " " + (std::isnan(value) ? "NA" : std::to_string(value));
   };
-  (add(static_cast<double>(figures)), ...);
+  (add(static_cast<double>(numbers)), ...);
   return text;
 }
 
@@ -46,6 +46,22 @@ inline void describe(autometric::reader::Run& run,
   run.visit_phases(false, [&](const PhaseRow& row) {
     (row.open || row.estimated ? loaded.summaries : loaded.rows)
         .push_back(spelled(pool[row.phase], row.seconds, row.peak));
+  });
+  run.children.rows().visit(false, [&](const ChildRow& row) {
+    loaded.summaries.push_back(spelled(pool[row.command], row.tick, row.peak));
+  });
+  run.stacks.rows().visit(false, [&](const StackRow& row) {
+    loaded.summaries.push_back(spelled(
+        pool[row.phase] + pool[row.frames.call] + pool[row.frames.source],
+        row.resident));
+  });
+  run.events.rows().visit(false, [&](const EventRow& row) {
+    std::string text;
+    for (const TextId id : {row.phase, row.kind, row.signal_name, row.sender,
+                            row.message, row.resource, row.frames.call}) {
+      text += pool[id] + "|";
+    }
+    loaded.summaries.push_back(spelled(text, row.signal, row.bytes));
   });
   const RunTotals totals = run.totals();
   loaded.summaries.push_back(spelled(pool[run.id()], totals.peak,

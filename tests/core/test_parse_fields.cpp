@@ -53,10 +53,10 @@ TEST(parse_refuses_any_other_byte_at_any_place_in_a_number) {
 }
 
 TEST(parse_gives_each_text_one_place_however_many_there_are) {
-  constexpr Text count = 100000;
+  constexpr TextId count = 100000;
   TextPool pool;
   for (int pass = 0; pass < 2; ++pass) {
-    for (Text i = 1; i <= count; ++i) {
+    for (TextId i = 1; i <= count; ++i) {
       const std::string text = "task_" + std::to_string(i);
       CHECK(pool.intern(text) == i);
       CHECK(pool[i] == text);
@@ -67,14 +67,14 @@ TEST(parse_gives_each_text_one_place_however_many_there_are) {
 
 TEST(parse_reads_a_line_the_same_whatever_came_before) {
   const std::string marker = "__AUTOMETRIC__";
-  const std::string figures = "0|1798179000.100|61.431|30.715|5132|15398|";
+  const std::string numbers = "0|1798179000.100|61.431|30.715|5132|15398|";
   const std::string tail = " __AM1__|s|0123456789|7|;";
   std::vector<std::string> lines;
   for (const char* opening :
        {"|0.1.2|41|a|", "|0.1.2|41|a|0|", "|0.1.2|41|", "|1.0.0|41|a%7C|"}) {
     for (const std::string& middle :
-         {figures, figures + "fit|", "3|" + figures + "fit|",
-          std::string("3|0.000|0.000|0.000|0|0|fit|"), figures.substr(0, 20)}) {
+         {numbers, numbers + "fit|", "3|" + numbers + "fit|",
+          std::string("3|0.000|0.000|0.000|0|0|fit|"), numbers.substr(0, 20)}) {
       const std::string line = (marker + opening).append(middle).append(marker);
       for (const std::string& after :
            {std::string(), std::string("\r"), tail, tail.substr(0, 14),

@@ -1,0 +1,237 @@
+// Feeds files to the parser, and gives log_read() its columns. Loading Rcpp's
+// namespace takes a third as long as a million lines, so these follow the
+// rules for core_* in bind_record.h. R's errors skip destructors, so nothing on
+// the stack has one when R is called.
+#include <Rcpp/Lightest>
+#include <algorithm>
+#include <exception>
+
+#include "bind_columns.h"
+#include "bind_reader.h"
+#include "bind_record.h"
+
+namespace autometric::bind {
+namespace {
+
+void free_handle(SEXP pointer) {
+  delete static_cast<Handle*>(R_ExternalPtrAddr(pointer));
+  R_ClearExternalPtr(pointer);
+}
+
+// The parser throws only when it cannot allocate.
+template <typename Work>
+void or_raise(Work work) {
+  try {
+    return work();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
+  Rf_error("There is not enough memory to read the log. Try `thin`.");
+}
+
+// Parses some more of the open file. Gives the bytes read, or -1 after an
+// error.
+double read_blocks(Handle& source) {
+  constexpr int blocks = 64;
+  std::FILE* const file = source.file.get();
+  std::vector<char>& block = source.reader->block;
+  block.resize(1 << 17);
+  std::size_t total = 0;
+  for (int i = 0; i < blocks && std::feof(file) == 0; ++i) {
+    if (std::ferror(file) != 0) return -1;
+    const std::size_t size = std::fread(block.data(), 1, block.size(), file);
+    source.stream->feed({block.data(), size});
+    total += size;
+  }
+  return static_cast<double>(total);
+}
+
+SEXP add_column(SEXP columns, int place, SEXPTYPE type, std::size_t rows) {
+  SEXP column = Rf_allocVector(type, static_cast<R_xlen_t>(rows));
+  SET_VECTOR_ELT(columns, place, column);
+  expect_to_fill(column);
+  return column;
+}
+
+// `strings` has R's copy of each string of the pool, or NA until it is made.
+void fill_text(SEXP column, const Reader& from,
+               reader::TextId reader::SampleList::Streak::*member,
+               SEXP strings) {
+  const reader::TextPool& pool = from.loader.pool();
+  R_xlen_t row = 0;
+  for (const auto& streak : from.list->streaks()) {
+    const reader::TextId text = streak.*member;
+    SEXP string = STRING_ELT(strings, text);
+    if (string == NA_STRING && text != reader::no_text) {
+      string = Rf_mkCharCE(pool[text].c_str(), CE_UTF8);
+      SET_STRING_ELT(strings, text, string);
+    }
+    for (const R_xlen_t end = row + streak.size; row < end; ++row) {
+      SET_STRING_ELT(column, row, string);
+    }
+  }
+}
+
+enum SampleColumn {
+  version_column,
+  phase_column,
+  pid_column,
+  name_column,
+  status_column,
+  time_column,
+  core_column,
+  cpu_column,
+  resident_column,
+  virtual_column,
+  sample_columns
+};
+
+// `units` are those of CPU use, memory and time.
+void add_metrics(SEXP columns, reader::SampleList& list, const double* units) {
+  const auto add = [&](int place) {
+    return REAL(add_column(columns, place, REALSXP, list.size()));
+  };
+  double *time = add(time_column), *core = add(core_column),
+         *cpu = add(cpu_column), *resident = add(resident_column),
+         *virtual_size = add(virtual_column);
+  const double origin = list.first_time_seconds(), na = NA_REAL;
+  const auto scaled = [na](double value, double unit) {
+    return reader::known(value) ? value / unit : na;
+  };
+  list.metrics().visit(true, [&](const reader::SampleList::Metrics& row) {
+    *time++ = scaled(row.time_seconds - origin, units[2]);
+    *core++ = scaled(row.core, units[0]);
+    *cpu++ = scaled(row.cpu, units[0]);
+    *resident++ = scaled(row.resident_bytes, units[1]);
+    *virtual_size++ = scaled(row.virtual_bytes, units[1]);
+  });
+}
+
+// Text comes last, since a collection has to scan it.
+void add_labels(SEXP columns, const Reader& from, std::size_t rows) {
+  using Streak = reader::SampleList::Streak;
+  int* pid = INTEGER(add_column(columns, pid_column, INTSXP, rows));
+  int* status = INTEGER(add_column(columns, status_column, INTSXP, rows));
+  for (const Streak& streak : from.list->streaks()) {
+    pid = std::fill_n(pid, streak.size, streak.pid);
+    status = std::fill_n(status, streak.size, streak.status);
+  }
+  const auto count = static_cast<R_xlen_t>(from.loader.pool().size());
+  SEXP strings = Rf_protect(Rf_allocVector(STRSXP, count));
+  for (R_xlen_t i = 0; i < count; ++i) SET_STRING_ELT(strings, i, NA_STRING);
+  const auto add = [&](int place, reader::TextId Streak::*member) {
+    fill_text(add_column(columns, place, STRSXP, rows), from, member, strings);
+  };
+  add(version_column, &Streak::version);
+  add(phase_column, &Streak::phase);
+  add(name_column, &Streak::name);
+  Rf_unprotect(1);
+}
+
+}  // namespace
+
+SEXP new_pointer() {
+  SEXP pointer = Rf_protect(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
+  R_RegisterCFinalizer(pointer, free_handle);
+  or_raise([&] { R_SetExternalPtrAddr(pointer, new Handle()); });
+  Rf_unprotect(1);
+  return pointer;
+}
+
+Handle& handle_of(SEXP pointer) {
+  void* const handle = R_ExternalPtrAddr(pointer);
+  if (handle == nullptr) Rf_error("The reader has been closed.");
+  return *static_cast<Handle*>(handle);
+}
+
+}  // namespace autometric::bind
+
+// [[Rcpp::export(rng = false)]]
+void core_new_sample_reader(SEXP reply) {
+  using namespace autometric;
+  SEXP pointer = bind::new_pointer();
+  bindings::reply(reply, pointer);
+  bind::Handle& handle = bind::handle_of(pointer);
+  bind::or_raise([&] {
+    handle.reader = std::make_shared<bind::Reader>(reader::Selection());
+    handle.reader->list = std::make_unique<reader::SampleList>();
+  });
+}
+
+// Frees a reader or a source without waiting for R's collector.
+// [[Rcpp::export(rng = false)]]
+void core_close(SEXP pointer) { autometric::bind::free_handle(pointer); }
+
+// `name` is the file's, in UTF-8.
+// [[Rcpp::export(rng = false)]]
+void core_new_source(SEXP reply, SEXP owner, SEXP name) {
+  using namespace autometric;
+  SEXP pointer = bind::new_pointer();
+  bindings::reply(reply, pointer);
+  bind::Handle& source = bind::handle_of(pointer);
+  source.reader = bind::handle_of(owner).reader;
+  const char* const file = CHAR(STRING_ELT(name, 0));
+  bind::or_raise([&] {
+    bind::Reader& target = *source.reader;
+    source.sink = target.list ? target.list.get() : &target.loader.open(file);
+    source.stream =
+        std::make_unique<reader::Stream>(target.loader.pool(), *source.sink);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_source_feed(SEXP source, SEXP bytes) {
+  using namespace autometric;
+  reader::Stream& stream = *bind::handle_of(source).stream;
+  const std::string_view text(reinterpret_cast<const char*>(RAW(bytes)),
+                              static_cast<std::size_t>(Rf_xlength(bytes)));
+  bind::or_raise([&] { stream.feed(text); });
+  R_CheckUserInterrupt();
+}
+
+// For plain files, which need not pass through R's heap. `path` is native.
+// [[Rcpp::export(rng = false)]]
+void core_source_open(SEXP reply, SEXP source, SEXP path) {
+  using namespace autometric;
+  auto& file = bind::handle_of(source).file;
+  file.reset(std::fopen(CHAR(STRING_ELT(path, 0)), "rb"));
+  bindings::reply(reply, Rf_ScalarLogical(static_cast<int>(file != nullptr)));
+}
+
+// Gives the bytes read: 0 at the end, and -1 after an error.
+// [[Rcpp::export(rng = false)]]
+void core_source_read(SEXP reply, SEXP source) {
+  using namespace autometric;
+  bind::Handle& handle = bind::handle_of(source);
+  double bytes = 0;
+  bind::or_raise([&] { bytes = bind::read_blocks(handle); });
+  R_CheckUserInterrupt();
+  bindings::reply(reply, Rf_ScalarReal(bytes));
+}
+
+// Gives the number of damaged records so far. Unless the file has `ended`, a
+// line without its newline waits for the rest.
+// [[Rcpp::export(rng = false)]]
+void core_source_flush(SEXP reply, SEXP source, SEXP ended) {
+  using namespace autometric;
+  bind::Handle& handle = bind::handle_of(source);
+  const bool is_last = Rf_asLogical(ended) == 1;
+  bind::or_raise(
+      [&] { is_last ? handle.stream->finish() : handle.sink->flush(); });
+  const auto damaged = static_cast<double>(handle.stream->damaged());
+  bindings::reply(reply, Rf_ScalarReal(damaged));
+}
+
+// The columns of log_read(), each divided by its unit, and then the first time.
+// The reader gives up its rows as they are copied.
+// [[Rcpp::export(rng = false)]]
+void core_reader_samples(SEXP reply, SEXP owner, SEXP units) {
+  using namespace autometric;
+  const bind::Reader& from = *bind::handle_of(owner).reader;
+  const std::size_t rows = from.list->size();
+  SEXP columns = Rf_allocVector(VECSXP, bind::sample_columns + 1);
+  bindings::reply(reply, columns);
+  SET_VECTOR_ELT(columns, bind::sample_columns,
+                 Rf_ScalarReal(from.list->first_time_seconds()));
+  bind::add_metrics(columns, *from.list, REAL(units));
+  bind::add_labels(columns, from, rows);
+}
