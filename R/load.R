@@ -88,20 +88,17 @@ log_formats <- c(
 #' `r describe_columns("events")`
 #'
 #' @section `messages`:
-#' A row for each line of R, a shell or a scheduler that may explain a death.
-#' The latest 16 of each kind are kept for a run, cut at 500 bytes.
+#' A row for each line of a program, a shell or a scheduler that may explain a
+#' death. The latest 16 of each kind are kept for a run, cut at 500 bytes.
 #'
 #' `r describe_columns("messages")`
 #'
 #' The kinds are `"oom"` (a scheduler or the kernel reports a memory kill),
-#' `"allocation"` (R or C++ could not allocate), `"time limit"`, `"cancelled"`
-#' (or preempted), `"node failure"`, `"crash"`, `"error"` (R's), `"halted"`
-#' (`Execution halted`) and `"killed"` (a shell's report).
-#'
-#' A line that names a job has a row for each run of the attempt that it
-#' follows, in any file. In a file without records, the job may be in the name,
-#' as in `slurm-123.out`. Other lines go by the label of `srun --label`, or else
-#' to the run whose records stop there.
+#' `"allocation"` (a program could not allocate), `"time limit"`, `"cancelled"`
+#' (or preempted), `"node failure"`, `"crash"`, `"error"` (R's or Python's),
+#' `"halted"` (`Execution halted`) and `"killed"` (a shell's report, or a
+#' warning of a lost child). A scheduler's line has a row for each run that was
+#' going at the time. `vignette("post-mortem")` says how a line finds its run.
 #' @export
 #' @examples
 #' if (log_support()) {
