@@ -29,16 +29,16 @@ calls_behind <- function(prefix, calls = 20L) {
 }
 
 report_added_time <- function() {
-  link <- suppressMessages(autometric::log_link(folder))
+  link <- suppressMessages(autometric::log_link(folder, native = TRUE))
   times <- paired_trials(trials = 15L, warm_up = TRUE, list(
     bare = calls_behind(""),
-    "autometric run" = calls_behind(paste(shQuote(link), "run -q")),
-    "exec/autometric run" = calls_behind(paste(shQuote(script), "run -q"))
+    "native link" = calls_behind(paste(shQuote(link), "run -q")),
+    "script" = calls_behind(paste(shQuote(script), "run -q"))
   ))
   for (way in rownames(times)[-1L]) {
     added <- times[way, ] - times["bare", ]
     cat(sprintf(
-      "%-19s adds %.1f ms (%.1f ms of CPU) to a command that takes %.1f ms\n",
+      "%-11s adds %.1f ms (%.1f ms of CPU) to a command that takes %.1f ms\n",
       way, added[["seconds"]], added[["cpu_seconds"]], times["bare", "seconds"]
     ))
   }

@@ -192,9 +192,12 @@ test_that("a file server that stalls holds up neither command nor runner", {
   server <- local_file_server()
   local_shell()
   stall <- 'echo -1 > "$0"; sleep 0.1; ls > /dev/null; exit 3'
-  result <- run_cli(
-    "run", "-l", file.path(server$mount, "job.log"), "-s", "0.01", "--wait",
-    "sh", "-c", stall, server$delay
+  path <- file.path(server$mount, "job.log")
+  # run_cli() would kill the helpers that are left to finish the files.
+  result <- processx::run(
+    shell_command(),
+    c("run", "-l", path, "--wait", "sh", "-c", stall, server$delay),
+    error_on_status = FALSE, timeout = 120
   )
   expect_identical(result$status, 3L)
   expect_match(result$stderr, "not complete yet")
