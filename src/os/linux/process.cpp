@@ -38,14 +38,17 @@ enum ProcessSlot : std::size_t {
   known_threads,
   other_threads_cpu,
   total_cpu,
-  total_cpu_due
+  total_cpu_due,
+  major_faults,
+  major_faults_due
 };
 
 // The process's CPU clock and getrusage() add up all its threads, at about
-// 0.1 us each. With many, the sum is renewed only 50 times that cost apart.
+// 0.1 us each. With many, the sum is renewed only 200 times that cost apart.
 constexpr std::int64_t many_threads = 200;
 constexpr std::int64_t slow_sum_ns = 40'000;
-constexpr std::int64_t sum_gap_ns_per_thread = 5000;
+constexpr std::int64_t sum_gap_ns_per_thread = 20'000;
+constexpr std::int64_t faults_gap_ns_per_thread = 1'000'000;
 
 // The folder has a link for each thread, besides "." and "..".
 std::int64_t count_own_threads() {
@@ -288,6 +291,12 @@ Detail Process::read_status() {
 
 Detail Process::detail() {
   Detail detail = read_status();
+  const std::int64_t threads =
+      std::min<std::int64_t>(detail.threads.value_or(0), 5000);
+  if (threads >= many_threads && steady_ns() < slots_[major_faults_due]) {
+    detail.major_faults = slots_[major_faults];
+    return detail;
+  }
   rusage usage{};
   Buffer buffer;
   if (slots_[is_self] != 0 && getrusage(RUSAGE_SELF, &usage) == 0) {
@@ -296,6 +305,10 @@ Detail Process::detail() {
                                                 .read(stat, buffer)
                                                 .value_or(""))) {
     detail.major_faults = parsed->major_faults;
+  }
+  if (threads >= many_threads && detail.major_faults) {
+    slots_[major_faults] = *detail.major_faults;
+    slots_[major_faults_due] = steady_ns() + threads * faults_gap_ns_per_thread;
   }
   return detail;
 }
