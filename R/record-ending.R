@@ -7,17 +7,20 @@ ending_state <- new.env(parent = emptyenv())
 prepare_ending <- function() {
   if (is.null(ending_state$sees_errors)) {
     ending_state$sees_errors <- core_value(
-      core_watch_endings, prepare_stack(), interactive(),
-      rlang_error_message, note_quit_in_handler
+      core_watch_endings, prepare_stack(), interactive(), topenv()
     )
     reg.finalizer(ending_state, end_run_at_exit, onexit = TRUE)
   }
   add_error_handler()
 }
 
-# Before each run ends.
+# Before each run ends. With on.exit(log_stop()), an error may be ending it.
 note_ending <- function() {
-  core_note_stopping()
+  condition <- core_value(core_note_stopping)
+  if (is.character(condition)) condition <- simpleError(condition)
+  if (inherits(condition, "error")) {
+    core_note_error(error_text(condition), FALSE, 0L)
+  }
 }
 
 unload_ending <- function() {
@@ -29,7 +32,7 @@ end_run_at_exit <- function(state) {
     return()
   }
   # The library may have been unloaded without the namespace.
-  try(core_exit(FALSE), silent = TRUE)
+  try(core_exit(), silent = TRUE)
 }
 
 # For the handlers of code that runs tasks. If the error is a refused allocation,
@@ -39,7 +42,8 @@ note_task_error <- function(condition, calls = 0L) {
   core_note_condition(error_text(condition), calls)
 }
 
-# A script that catches an error and quits with a failure was halted by it.
+# Compiled code calls the next two. A script that catches an error, and quits with
+# a failure from the handler, was halted by that error.
 note_quit_in_handler <- function() {
   frames <- sys.frames()
   heads <- vapply(sys.calls(), call_head, character(1L))
@@ -53,6 +57,14 @@ note_quit_in_handler <- function() {
       return(core_note_error(error_text(error), TRUE, i - 1L))
     }
   }
+}
+
+# rlang prints an error's message by itself, and gives stop() a copy without it.
+rlang_error_message <- function() {
+  heads <- vapply(sys.calls(), call_head, character(1L))
+  signalling <- which(heads == "signal_abort")
+  condition <- if (length(signalling)) sys.frame(max(signalling))$cnd
+  if (inherits(condition, "condition")) error_text(condition) else ""
 }
 
 call_head <- function(call) {
@@ -73,14 +85,6 @@ error_text <- function(condition) {
   text <- sub("\n(---\n)?Backtrace:.*", "", text, useBytes = TRUE)
   Encoding(text) <- "UTF-8"
   text
-}
-
-# rlang prints an error's message by itself, and gives stop() a copy without it.
-rlang_error_message <- function() {
-  heads <- vapply(sys.calls(), call_head, character(1L))
-  signalling <- which(heads == "signal_abort")
-  condition <- if (length(signalling)) sys.frame(max(signalling))$cnd
-  if (inherits(condition, "condition")) error_text(condition) else ""
 }
 
 # Where compiled code cannot see unhandled errors, as on Windows, a global
@@ -107,8 +111,3 @@ note_unhandled_error <- function(condition) {
     !isTRUE(getOption("catch.script.errors"))
   core_note_error(error_text(condition), halts, sys.nframe() - 1L)
 }
-
-ending_hooks$prepare <- function(settings) prepare_ending()
-ending_hooks$start <- function(settings) NULL
-ending_hooks$stop <- function() note_ending()
-ending_hooks$unload <- function() unload_ending()

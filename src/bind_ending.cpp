@@ -30,12 +30,21 @@ const char* translate_in_r(const char* english) {
   return gettext != nullptr ? gettext("R", english) : english;
 }
 
+SEXP package_namespace = nullptr;
+
+// NULL if the function fails.
+SEXP call_package(const char* function) {
+  int failed = 0;
+  SEXP call = Rf_protect(Rf_lang1(Rf_install(function)));
+  SEXP value = R_tryEvalSilent(call, package_namespace, &failed);
+  Rf_unprotect(1);
+  return failed != 0 ? R_NilValue : value;
+}
+
 class RunningSession : public autometric::RSession {
  public:
-  RunningSession(bool is_interactive, SEXP message_function)
-      : is_interactive_(is_interactive),
-        message_call_(Rf_lang1(message_function)) {
-    R_PreserveObject(message_call_);
+  explicit RunningSession(bool is_interactive)
+      : is_interactive_(is_interactive) {
     const auto buffer_of = r_export<char* (*)()>("R_curErrorBuf");
     if (buffer_of != nullptr) error_buffer = buffer_of();
     library_address = autometric::os::r_symbol("Rf_eval");
@@ -82,10 +91,8 @@ class RunningSession : public autometric::RSession {
   }
 
   std::string condition_message() const override {
-    int failed = 0;
-    SEXP message = R_tryEvalSilent(message_call_, R_BaseEnv, &failed);
-    if (failed != 0 || TYPEOF(message) != STRSXP || Rf_xlength(message) != 1)
-      return {};
+    SEXP message = call_package("rlang_error_message");
+    if (TYPEOF(message) != STRSXP || Rf_xlength(message) != 1) return {};
     return CHAR(STRING_ELT(message, 0));
   }
 
@@ -94,7 +101,7 @@ class RunningSession : public autometric::RSession {
   static bool is_set(const int* flag) { return flag != nullptr && *flag != 0; }
 
   const bool is_interactive_;
-  SEXP message_call_;
+
   SEXP error_option_;
   SEXP catch_option_;
   const int* is_fork_ = r_export<int*>("R_isForkedChild");
@@ -106,7 +113,7 @@ class RunningSession : public autometric::RSession {
 };
 
 autometric::EndingRecorder* endings = nullptr;
-SEXP failure_call = nullptr;
+
 void (*previous_reset_console)() = nullptr;
 void (*previous_clean_up)(int, int, int) = nullptr;
 
@@ -124,10 +131,8 @@ void with_endings(Action action) noexcept {
 void on_clean_up(int save, int status, int runs_last) {
   with_endings([&](auto& recorder) {
     recorder.on_exit(status, runs_last != 0);
-    if (status != 0 && save != SA_SUICIDE && recorder.is_watching()) {
-      int failed = 0;
-      R_tryEvalSilent(failure_call, R_BaseEnv, &failed);
-    }
+    if (status != 0 && save != SA_SUICIDE && recorder.is_watching())
+      call_package("note_quit_in_handler");
   });
   previous_clean_up(save, status, runs_last);
 }
@@ -151,36 +156,46 @@ bool set_callbacks() {
   return true;
 }
 
+// Gives whether unhandled errors will be seen.
+bool watch_endings(bool has_layout, bool is_interactive) noexcept {
+  try {
+    endings = new autometric::EndingRecorder(
+        *new RunningSession(is_interactive), autometric::bindings::r_layout());
+    autometric::bindings::add_observer(endings);
+    return has_layout && set_callbacks();
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
 std::string_view message_text(SEXP message) {
   return autometric::bindings::utf8_text(STRING_ELT(message, 0));
 }
 
 }  // namespace
 
-// Once, after core_locate_stack(). Replies whether unhandled errors will be
-// seen. The functions are R's rlang_error_message() and note_quit_in_handler().
+// After core_locate_stack(). Replies whether unhandled errors will be seen.
 // [[Rcpp::export(rng = false)]]
 void core_watch_endings(SEXP reply, SEXP has_layout, SEXP is_interactive,
-                        SEXP message_function, SEXP failure_function) {
-  using namespace autometric;
-  failure_call = Rf_lang1(failure_function);
-  R_PreserveObject(failure_call);
-  bool is_hooked = false;
-  try {
-    const auto* const session =
-        new RunningSession(Rf_asLogical(is_interactive) == 1, message_function);
-    endings = new EndingRecorder(*session, bindings::r_layout());
-    bindings::add_observer(endings);
-    is_hooked = Rf_asLogical(has_layout) == 1 && set_callbacks();
-  } catch (const std::bad_alloc&) {
-    // Runs go without these records.
-  }
-  bindings::reply(reply, Rf_ScalarLogical(is_hooked ? TRUE : FALSE));
+                        SEXP package) {
+  R_PreserveObject(package);
+  package_namespace = package;
+  // The library stays in memory if the package is unloaded and loaded again.
+  static const bool sees_errors = watch_endings(
+      Rf_asLogical(has_layout) == 1, Rf_asLogical(is_interactive) == 1);
+  autometric::bindings::reply(reply,
+                              Rf_ScalarLogical(sees_errors ? TRUE : FALSE));
 }
 
+// Replies the condition, or its message, for which R is unwinding the stack.
 // [[Rcpp::export(rng = false)]]
-void core_note_stopping() {
-  with_endings([](auto& recorder) { recorder.on_stopping(); });
+void core_note_stopping(SEXP reply) {
+  SEXP condition = R_NilValue;
+  with_endings([&](auto& recorder) {
+    if (const auto address = recorder.on_stopping())
+      condition = reinterpret_cast<SEXP>(address);
+  });
+  autometric::bindings::reply(reply, condition);
 }
 
 // [[Rcpp::export(rng = false)]]

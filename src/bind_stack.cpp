@@ -24,30 +24,34 @@ bool finds_call(const autometric::r::Layout& layout, SEXP call) {
   return false;
 }
 
+bool locate_stack(SEXP call, SEXP srcref) noexcept {
+  using autometric::r::Address;
+  try {
+    autometric::r::Layout layout;
+    std::string_view error = layout.locate(reinterpret_cast<Address>(call),
+                                           reinterpret_cast<Address>(srcref));
+    if (error.empty() && !finds_call(layout, call))
+      error = layout.unknown_error;
+    if (error.empty()) located_layout = layout;
+    autometric::bindings::add_observer(
+        new autometric::StackSampler(located_layout, error));
+    return error.empty();
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 const autometric::r::Layout& autometric::bindings::r_layout() {
   return located_layout;
 }
 
-// Once, from within `call`, which was made while `srcref` was in effect.
+// From within `call`, which was made while `srcref` was in effect.
 // Replies whether stacks can be read.
 // [[Rcpp::export(rng = false)]]
 void core_locate_stack(SEXP reply, SEXP call, SEXP srcref) {
-  using namespace autometric;
-  bool is_found = false;
-  try {
-    r::Layout layout;
-    std::string_view error =
-        layout.locate(reinterpret_cast<r::Address>(call),
-                      reinterpret_cast<r::Address>(srcref));
-    if (error.empty() && !finds_call(layout, call))
-      error = r::Layout::unknown_error;
-    is_found = error.empty();
-    if (is_found) located_layout = layout;
-    bindings::add_observer(new StackSampler(located_layout, error));
-  } catch (const std::bad_alloc&) {
-    is_found = false;
-  }
-  bindings::reply(reply, Rf_ScalarLogical(is_found ? TRUE : FALSE));
+  // The library stays in memory if the package is unloaded and loaded again.
+  static const bool is_found = locate_stack(call, srcref);
+  autometric::bindings::reply(reply, Rf_ScalarLogical(is_found ? TRUE : FALSE));
 }

@@ -172,11 +172,13 @@ void EndingRecorder::on_exit(int status, bool runs_last) {
     write_error({true, {}, refusal, {}}, as_utf8(refusal->text), 0);
 }
 
-void EndingRecorder::on_stopping() {
-  if (!is_watching()) return;
+r::Address EndingRecorder::on_stopping() {
+  if (!is_watching()) return 0;
+  r::Address condition = 0;
   std::optional<std::size_t> calls;
   events_.with_reader([&](StackReader& reader) {
     const ContextList contexts = reader.contexts();
+    if (contexts.size > 0) condition = layout_.unwinding_condition(contexts[0]);
     std::size_t outer_calls = 0;
     for (std::size_t i = contexts.size; i-- > 1 && !calls;) {
       if (contexts[i].is_function()) ++outer_calls;
@@ -185,6 +187,7 @@ void EndingRecorder::on_stopping() {
     }
   });
   if (calls) write_printed_error(true, true, *calls);
+  return condition;
 }
 
 // Batch jobs often run in the C locale, with text that is UTF-8 all the same.

@@ -54,8 +54,9 @@ class EndingRecorder : public RunObserver {
   void on_jump();
 
   // The run is about to end. If the function in options(error =) is ending it,
-  // then that error is the cause.
-  void on_stopping();
+  // then that error is the cause. Gives the condition that is ending it on its
+  // way to a handler, or 0.
+  r::Address on_stopping();
 
   // R has begun to exit, and its stack is still whole.
   void on_exit(int status, bool runs_last);

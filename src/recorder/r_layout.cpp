@@ -265,6 +265,7 @@ bool Layout::read(Context* contexts, std::size_t count) const {
   };
   static_assert(sizeof(Parts) == sizeof(ContextHead) + sizeof(ContextCall) &&
                 2 * batch <= os::max_memory_ranges);
+  if (count == 0) return true;
   std::array<os::MemoryRange, 2 * batch> ranges;
   std::array<Parts, batch> parts;
   const std::size_t call_fields = call_offset_ - offsetof(ContextCall, call);
@@ -335,13 +336,37 @@ bool Layout::is_unhandled_error(const Context& inner,
   return cleanup != 0 && cleanup == read_pointer(outer.address + offset);
 }
 
+// The field of restarts follows it.
+Address Layout::handlers_field(const Context& context) const {
+  return context.address + call_offset_ +
+         (srcref_distance_ == new_srcref_distance
+              ? sizeof(ContextTail)
+              : offsetof(ContextTail, relative_counter));
+}
+
+// A handler's entry ends with a list that R fills in when it jumps there: the
+// condition, the call and the handler.
+Address Layout::unwinding_condition(const Context& context) const {
+  if (!knows_all_fields()) return 0;
+  Address handlers = read_pointer(handlers_field(context));
+  for (int i = 0; i < longest_list; ++i) {
+    const Node cell = read_node(handlers);
+    if (cell.type != Type::pairlist) break;
+    const Vector result = read_vector(
+        read_vector(cell.first, Type::list).object_at(4), Type::list);
+    const Type type = read_node(result.object_at(0)).type;
+    if (read_node(result.object_at(2)).type == Type::closure &&
+        (type == Type::list || type == Type::strings)) {
+      return result.object_at(0);
+    }
+    handlers = cell.second;
+  }
+  return 0;
+}
+
 bool Layout::has_abort_restart(const Context& context) const {
   if (!knows_all_fields()) return false;
-  const std::size_t words_before_srcref =
-      srcref_distance_ == new_srcref_distance ? 5 : 4;
-  Address restarts =
-      read_pointer(context.address + call_offset_ + srcref_distance_ -
-                   words_before_srcref * word_bytes);
+  Address restarts = read_pointer(handlers_field(context) + word_bytes);
   for (int i = 0; i < longest_list; ++i) {
     const Node cell = read_node(restarts);
     if (cell.type != Type::pairlist) break;

@@ -126,9 +126,14 @@ class Layout {
   // Whether the user's code has a restart that stops a jump to the top level.
   bool has_abort_restart(const Context& context) const;
 
+  // The condition, or its message, for which R is unwinding to a tryCatch()
+  // outside this context. 0 if it is not.
+  Address unwinding_condition(const Context& context) const;
+
  private:
   Address bytecode_srcref(const Context& context) const;
   bool knows_all_fields() const;
+  Address handlers_field(const Context& context) const;
 
   Address innermost_variable_ = 0;
   Address srcref_variable_ = 0;

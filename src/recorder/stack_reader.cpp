@@ -17,6 +17,7 @@ constexpr std::size_t frame_budget_bytes = format::max_record_bytes - 128;
 // The objects of a call that has just returned stay intact until R has both
 // collected garbage and reused them, which takes longer than this.
 constexpr std::int64_t safe_naming_ns = 300'000;
+constexpr int most_rounds = 4;
 
 std::uint64_t combine_hash(std::uint64_t hash, std::uint64_t next) {
   hash = (hash ^ next) * 0x9E3779B97F4A7C15U;
@@ -46,21 +47,32 @@ const StackReader::Frame& StackReader::kept_frame(std::size_t index) const {
 }
 
 bool StackReader::read(std::size_t most_calls) {
-  // If naming was slow, another round names only the calls that are new since.
-  for (int round = 0; round < 4; ++round) {
+  // If naming was slow, another round checks that the calls are still running,
+  // and names those that are new since.
+  for (int round = 1; round <= most_rounds; ++round) {
     const ContextList contexts = walker_.walk();
     if (contexts.size == 0) break;
     const std::int64_t walked_ns = os::steady_ns();
     depth_ = std::min(count_calls(contexts), most_calls);
+    std::size_t known_levels = depth_;
     bool is_whole = true;
     std::size_t level = 0;
     for (std::size_t i = contexts.size; i-- > 0 && level < depth_;) {
       if (!contexts[i].is_function()) continue;
-      if (level < outer_frames || level + inner_frames >= depth_)
+      if (level < outer_frames || level + inner_frames >= depth_) {
+        if (!(frames_[slot_of(level)].context == contexts[i]))
+          known_levels = std::min(known_levels, level);
         is_whole = describe(contexts, i, level) && is_whole;
+      }
       ++level;
     }
-    if (is_whole && os::steady_ns() - walked_ns < safe_naming_ns) return true;
+    const bool is_safe =
+        known_levels == depth_ || os::steady_ns() - walked_ns < safe_naming_ns;
+    if (is_whole && is_safe) return true;
+    if (round == most_rounds && depth_ == kept() && known_levels > 0) {
+      depth_ = known_levels;
+      return true;
+    }
   }
   depth_ = 0;
   return false;

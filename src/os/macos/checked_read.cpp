@@ -4,17 +4,15 @@
 #ifdef AUTOMETRIC_MACOS
 
 #include <mach/mach.h>
-#include <mach/mach_vm.h>
 
 namespace autometric::os {
 
 bool checked_read(const MemoryRange* ranges, std::size_t count, void* out) {
-  auto target = reinterpret_cast<mach_vm_address_t>(out);
+  auto target = reinterpret_cast<vm_address_t>(out);
   for (std::size_t i = 0; i < count; ++i) {
-    mach_vm_size_t copied = 0;
-    if (mach_vm_read_overwrite(mach_task_self(), ranges[i].address,
-                               ranges[i].bytes, target,
-                               &copied) != KERN_SUCCESS ||
+    vm_size_t copied = 0;
+    if (vm_read_overwrite(mach_task_self(), ranges[i].address, ranges[i].bytes,
+                          target, &copied) != KERN_SUCCESS ||
         copied != ranges[i].bytes) {
       return false;
     }
