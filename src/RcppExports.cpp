@@ -12,23 +12,23 @@ Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
 // core_watch_endings
-void core_watch_endings(SEXP reply, SEXP has_layout, SEXP is_interactive, SEXP message_function, SEXP failure_function);
-RcppExport SEXP _autometric_core_watch_endings(SEXP replySEXP, SEXP has_layoutSEXP, SEXP is_interactiveSEXP, SEXP message_functionSEXP, SEXP failure_functionSEXP) {
+void core_watch_endings(SEXP reply, SEXP has_layout, SEXP is_interactive, SEXP package);
+RcppExport SEXP _autometric_core_watch_endings(SEXP replySEXP, SEXP has_layoutSEXP, SEXP is_interactiveSEXP, SEXP packageSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
     Rcpp::traits::input_parameter< SEXP >::type has_layout(has_layoutSEXP);
     Rcpp::traits::input_parameter< SEXP >::type is_interactive(is_interactiveSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type message_function(message_functionSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type failure_function(failure_functionSEXP);
-    core_watch_endings(reply, has_layout, is_interactive, message_function, failure_function);
+    Rcpp::traits::input_parameter< SEXP >::type package(packageSEXP);
+    core_watch_endings(reply, has_layout, is_interactive, package);
     return R_NilValue;
 END_RCPP
 }
 // core_note_stopping
-void core_note_stopping();
-RcppExport SEXP _autometric_core_note_stopping() {
+void core_note_stopping(SEXP reply);
+RcppExport SEXP _autometric_core_note_stopping(SEXP replySEXP) {
 BEGIN_RCPP
-    core_note_stopping();
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    core_note_stopping(reply);
     return R_NilValue;
 END_RCPP
 }
@@ -560,8 +560,8 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_autometric_core_watch_endings", (DL_FUNC) &_autometric_core_watch_endings, 5},
-    {"_autometric_core_note_stopping", (DL_FUNC) &_autometric_core_note_stopping, 0},
+    {"_autometric_core_watch_endings", (DL_FUNC) &_autometric_core_watch_endings, 4},
+    {"_autometric_core_note_stopping", (DL_FUNC) &_autometric_core_note_stopping, 1},
     {"_autometric_core_note_error", (DL_FUNC) &_autometric_core_note_error, 3},
     {"_autometric_core_note_condition", (DL_FUNC) &_autometric_core_note_condition, 2},
     {"_autometric_cpp_line_prefixes", (DL_FUNC) &_autometric_cpp_line_prefixes, 1},
