@@ -39,7 +39,7 @@ log_phase <- function(name, code) {
     return(run_jumping_phase(name, code))
   }
   level <- phase_push(name)
-  on.exit(phase_pop(level, !identical(returnValue(recording), recording)))
+  on.exit(phase_return(level, returnValue(recording)))
   # An error's call is the innermost frame, which should not be our handler's.
   log_phase <- function(name, code) code
   withCallingHandlers(log_phase(name, code), simpleError = note_phase_error)
@@ -49,7 +49,7 @@ log_phase <- function(name, code) {
 # returnValue() gives its default when the function is left by a jump.
 run_as_phase <- function(name, code) {
   level <- phase_push(name)
-  on.exit(phase_pop(level, !identical(returnValue(recording), recording)))
+  on.exit(phase_return(level, returnValue(recording)))
   withCallingHandlers(code, simpleError = note_phase_error)
 }
 
@@ -60,7 +60,8 @@ note_phase_error <- function(condition) {
 
 # Whether `code` can jump out without failing. A name may stand for such code.
 may_jump <- function(code) {
-  is.name(code) || any(match(all.names(code), c("return", "break", "next"), 0L))
+  names <- all.names(code)
+  is.name(code) || any(names == "return", names == "break", names == "next")
 }
 
 # R does not tell why a function is being left, so here a jump is a failure if it
@@ -158,6 +159,13 @@ phase_push <- function(name) {
 phase_pop <- function(level, completed = TRUE) {
   if (recording$gc) collect_if_asked()
   .Call(`_autometric_core_phase_pop`, level, completed)
+}
+
+# phase_pop() for a function's exit. `value` is `recording` after a jump.
+phase_return <- function(level, value) {
+  force(value)
+  if (recording$gc) collect_if_asked()
+  .Call(`_autometric_core_phase_return`, level, value, recording)
 }
 
 # The time of the collection is not charged to the phase.

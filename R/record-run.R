@@ -68,6 +68,7 @@ end_recording <- function(exit_code = 0L) {
 fork_functions <- function() {
   list(
     start_fork_recording, end_recording, run_as_phase, phase_push, phase_pop,
+    phase_return,
     core_reply, recording, note_phase_error, log_phase, may_jump
   )
 }

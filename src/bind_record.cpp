@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "format/utf8.h"
-#include "os/resource_limits.h"
 #include "os/self.h"
 #include "recorder/one_shot_sampler.h"
 
@@ -375,17 +374,4 @@ void core_write_record(SEXP kind, SEXP fields) {
   };
   ignoring_failure(
       [&] { recorder().write_record(CHAR(STRING_ELT(kind, 0)), fill); });
-}
-
-// Seconds since the process began; NA if there is none, Inf if it will not say.
-// [[Rcpp::export(rng = false)]]
-double cpp_process_age(int pid) {
-  return autometric::process_age_seconds(pid).value_or(NA_REAL);
-}
-
-// [[Rcpp::export(rng = false)]]
-std::string cpp_host() {
-  return autometric::os::ResourceLimits(autometric::os::own_pid(), "")
-      .limits()
-      .host;
 }

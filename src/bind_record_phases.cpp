@@ -93,6 +93,13 @@ void core_phase_pop(SEXP level, SEXP completed) {
   });
 }
 
+// The phase was completed unless its function's `value` is the `default` of
+// returnValue().
+// [[Rcpp::export(rng = false)]]
+void core_phase_return(SEXP level, SEXP value, SEXP no_value) {
+  core_phase_pop(level, flag_value(value != no_value));
+}
+
 // [[Rcpp::export(rng = false)]]
 void core_pause() { recorder().pause(); }
 

@@ -38,9 +38,6 @@ struct ForwarderReport {
 // Whether this is a regular file whose file system is not known to be local.
 bool is_remote_file(const std::string& path);
 
-// The calling program, for the runner to start itself as a forwarder.
-std::string own_program();
-
 // The forwarder's main(), which is linked into the runner only.
 int forward_log(const char* path);
 
@@ -81,7 +78,6 @@ class ForwarderLink {
 #else
 
 inline bool is_remote_file(const std::string&) { return false; }
-inline std::string own_program() { return {}; }
 inline int forward_log(const char*) { return 1; }
 
 class ForwarderLink {

@@ -13,6 +13,10 @@ constexpr std::int64_t file_server_wait_ns = second_ns;
 // Starting or reaping a child takes longer than this.
 constexpr std::int64_t children_check_ns = millisecond_ns / 2;
 
+// In this time memory cannot rise and fall again by much, so a change that
+// comes sooner after a reading of the high-water mark can do without one.
+constexpr std::int64_t peak_read_gap_ns = 50'000;
+
 using Lock = std::unique_lock<std::mutex>;
 
 Lock lock_by(std::mutex& mutex, std::int64_t deadline_ns) {
@@ -41,7 +45,9 @@ ActiveRun::ActiveRun(Options options, const PhaseStack& phases,
       peak_bytes_(notes.cleared_peak_bytes),
       first_reaped_cpu_ns_(os::reaped_cpu_ns()) {
   const os::Pid pid = options_.watched[main_index(options_.watched)].pid;
-  main_is_open_ = main_.open(pid, os::Keep::all) == os::ProcessState::alive;
+  // Most forks are over before further open files would pay off.
+  const os::Keep keep = parent != nullptr ? os::Keep::memory : os::Keep::all;
+  main_is_open_ = main_.open(pid, keep) == os::ProcessState::alive;
   if (main_is_open_) first_cpu_ns_ = options_.launched ? 0 : main_.cpu_ns();
   // The first process of a container adopts every orphan, and a runner would
   // then wait for its own forwarder.
@@ -86,8 +92,11 @@ Snapshot ActiveRun::snapshot(const ChangeNotes& notes) {
   if (state == os::ProcessState::gone) return now;
   now.cpu_ns = increase(first_cpu_ns_, cpu_ns);
   if (state != os::ProcessState::alive) return now;
-  peak_bytes_ = larger(peak_bytes_,
-                       larger(main_.peak_bytes(), now.memory.resident_bytes));
+  if (now.at_ns - peak_read_ns_ >= peak_read_gap_ns) {
+    peak_read_ns_ = now.at_ns;
+    peak_bytes_ = larger(peak_bytes_, main_.peak_bytes());
+  }
+  peak_bytes_ = larger(peak_bytes_, now.memory.resident_bytes);
   now.peak_bytes = peak_bytes_;
   now.is_peak_reset = notes.is_peak_reset;
   if (notes.heap_bytes) {

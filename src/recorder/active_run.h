@@ -89,6 +89,7 @@ class ActiveRun {
   bool main_is_open_ = false;
   Metric first_cpu_ns_;
   Metric peak_bytes_;
+  std::int64_t peak_read_ns_ = 0;
   std::optional<Snapshot> paused_;
 
   Metric first_reaped_cpu_ns_;

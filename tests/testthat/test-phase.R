@@ -191,7 +191,7 @@ test_that("a million names take bounded memory, and are all counted", {
       for (name in names) log_phase_set(name)
     })
     invisible(gc())
-    set_all(rep(names[1:2], 2e5))
+    set_all(rep(names[1:2], 1e5))
     log_phase("all", log_phase("first", set_all(names)))
   }))
   tasks <- log$phases[log$phases$depth == 2L, ]

@@ -2,6 +2,7 @@
 // preloaded, so that its clocks stand in for the C library's.
 #define _GNU_SOURCE
 #include <malloc.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -53,4 +54,28 @@ void limit_descriptors(const double* count) {
 void malloc_bytes(double* bytes) {
   const struct mallinfo2 info = mallinfo2();
   *bytes = (double)(info.uordblks + info.hblkhd);
+}
+
+static atomic_int signals_seen;
+
+static void count_signal(int number) {
+  (void)number;
+  ++signals_seen;
+}
+
+// Another package's handler, which lets the process live.
+void handle_signal(const int* number) { signal(*number, count_signal); }
+
+void signal_count(int* count) { *count = signals_seen; }
+
+static atomic_int write_delay_us;
+
+void delay_log_writes(const int* us) { write_delay_us = *us; }
+
+// Only records are delayed, whatever file they go to.
+ssize_t write(int descriptor, const void* bytes, size_t size) {
+  if (write_delay_us > 0 && size > 3 && *(const char*)bytes == '_') {
+    usleep(write_delay_us);
+  }
+  return syscall(SYS_write, descriptor, bytes, size);
 }

@@ -18,11 +18,13 @@ log_lines <- function(path) {
 }
 
 # No record is torn, lost, repeated or out of order, and every run has ended.
+# One from a signal handler may overtake others.
 expect_whole_runs <- function(path, runs) {
   lines <- log_lines(path)
   testthat::expect_identical(sum(is.na(lines$kind)), 0L)
   sound <- vapply(split(lines, lines$run), function(run) {
-    all(run$sequence == seq_len(nrow(run)) - 1) &&
+    all(sort(run$sequence) == seq_len(nrow(run)) - 1) &&
+      !is.unsorted(run$sequence[!run$kind %in% c("signal", "stack")]) &&
       run$kind[1] == "start" && run$kind[nrow(run)] == "end"
   }, NA)
   testthat::expect_identical(unname(sound), rep(TRUE, runs))
@@ -99,7 +101,9 @@ tour <- quote({
   log_phase("step", log_value(rows = 3, loss = NaN))
   log_phase_reset()
   stopifnot(log_status()$active, log_phase_get() == "__DEFAULT__")
+  stopifnot(log_measure(numeric(10))$seconds > 0)
   log_stop()
+  stopifnot(nrow(autometric:::active_phase_totals()) > 0L)
   log_print(path, seconds = 0.01)
   samples <- log_read(path)
   log <- log_load(path)

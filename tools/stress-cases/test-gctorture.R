@@ -13,7 +13,8 @@ test_that("the bindings protect what they allocate", {
         binding(...)
       }
     }
-    for (name in ls(package, pattern = "^cpp_")) {
+    bindings <- ls(package, pattern = "^(cpp|core)_")
+    for (name in setdiff(bindings, c("core_reply", "core_locate_stack"))) {
       utils::assignInNamespace(name, torture(package[[name]]), package)
     }
     .(tour)

@@ -13,7 +13,6 @@
 #include <sys/prctl.h>
 #include <sys/vfs.h>
 #else
-#include <mach-o/dyld.h>
 #include <sys/mount.h>
 #endif
 
@@ -134,17 +133,6 @@ bool is_remote_file(const std::string& path) {
              : ::stat(path.c_str(), &file) == 0 &&
                    statfs(path.c_str(), &system) == 0;
   return is_known && S_ISREG(file.st_mode) && !is_local(system);
-}
-
-std::string own_program() {
-  std::array<char, 4096> path{};
-#ifdef AUTOMETRIC_LINUX
-  if (readlink("/proc/self/exe", path.data(), path.size() - 1) < 0) return {};
-#else
-  auto size = static_cast<std::uint32_t>(path.size());
-  if (_NSGetExecutablePath(path.data(), &size) != 0) return {};
-#endif
-  return path.data();
 }
 
 bool ForwarderLink::start(const std::string& program, const std::string& path) {
