@@ -53,14 +53,17 @@
 #'   takes tens of milliseconds or more.
 #' @param interface The one network interface to count with
 #'   `metrics = "system"`. By default, the hardware interfaces together.
-#' @param signals Whether to record signals that can end the process, with their
-#'   sender. Each is then handled as it would have been.
-#' @param errors Whether to record the message of the error that halts R, cut at
-#'   255 characters. A message can hold the job's data.
-#' @param stack Whether to record R's call stack, without any arguments: with
-#'   samples, at most ten times a second, and at a death. This rests on R's
-#'   private layout, which is tested when logging starts; [log_status()] says
-#'   why if it cannot be read.
+#' @param signals Whether to record the signals that can end R (SEGV, BUS, ABRT,
+#'   ILL, FPE, TERM, HUP, INT, USR1, USR2 and XCPU), with their sender. Each is
+#'   then passed on, so R does what it would have done. An ignored signal stays
+#'   ignored, and a handler that is installed later takes precedence. Turn this
+#'   off for a library that installs its handler only where it finds none.
+#' @param errors Whether to record the message, cut at 255 characters, of the
+#'   error that halts R or of a refused allocation. A message can hold the job's
+#'   data. If `FALSE`, only the kind and the size refused are kept.
+#' @param stack Whether to record R's call stack: names and lines, never
+#'   arguments. This rests on R's private layout; see `vignette("stacks")`. It
+#'   and the two above apply only if this process is among `pids`.
 #' @param exact_peak Whether to reset the kernel's high-water mark of memory at
 #'   each phase change, which makes each phase's `peak` exact. Linux only. What
 #'   `time -v` or a scheduler is told at exit stays the same, but while the job
