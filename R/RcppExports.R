@@ -77,8 +77,8 @@ core_is_stream <- function(out, path) {
     invisible(.Call(`_autometric_core_is_stream`, out, path))
 }
 
-core_exit <- function(unused = NULL) {
-    invisible(.Call(`_autometric_core_exit`, unused))
+core_exit <- function() {
+    invisible(.Call(`_autometric_core_exit`))
 }
 
 core_status <- function(out) {
@@ -105,14 +105,6 @@ core_write_record <- function(kind, fields) {
     invisible(.Call(`_autometric_core_write_record`, kind, fields))
 }
 
-cpp_process_age <- function(pid) {
-    .Call(`_autometric_cpp_process_age`, pid)
-}
-
-cpp_host <- function() {
-    .Call(`_autometric_cpp_host`)
-}
-
 core_phase_get <- function(out) {
     invisible(.Call(`_autometric_core_phase_get`, out))
 }
@@ -131,6 +123,10 @@ core_phase_push <- function(out, label) {
 
 core_phase_pop <- function(level, completed) {
     invisible(.Call(`_autometric_core_phase_pop`, level, completed))
+}
+
+core_phase_return <- function(level, value, no_value) {
+    invisible(.Call(`_autometric_core_phase_return`, level, value, no_value))
 }
 
 core_pause <- function() {

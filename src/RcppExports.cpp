@@ -207,11 +207,10 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_exit
-void core_exit(SEXP unused);
-RcppExport SEXP _autometric_core_exit(SEXP unusedSEXP) {
+void core_exit();
+RcppExport SEXP _autometric_core_exit() {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type unused(unusedSEXP);
-    core_exit(unused);
+    core_exit();
     return R_NilValue;
 END_RCPP
 }
@@ -273,25 +272,6 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// cpp_process_age
-double cpp_process_age(int pid);
-RcppExport SEXP _autometric_cpp_process_age(SEXP pidSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< int >::type pid(pidSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_process_age(pid));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_host
-std::string cpp_host();
-RcppExport SEXP _autometric_cpp_host() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_host());
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_phase_get
 void core_phase_get(SEXP out);
 RcppExport SEXP _autometric_core_phase_get(SEXP outSEXP) {
@@ -337,6 +317,17 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type level(levelSEXP);
     Rcpp::traits::input_parameter< SEXP >::type completed(completedSEXP);
     core_phase_pop(level, completed);
+    return R_NilValue;
+END_RCPP
+}
+// core_phase_return
+void core_phase_return(SEXP level, SEXP value, SEXP no_value);
+RcppExport SEXP _autometric_core_phase_return(SEXP levelSEXP, SEXP valueSEXP, SEXP no_valueSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type level(levelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type no_value(no_valueSEXP);
+    core_phase_return(level, value, no_value);
     return R_NilValue;
 END_RCPP
 }
@@ -579,20 +570,19 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_stop_before_exit", (DL_FUNC) &_autometric_core_stop_before_exit, 1},
     {"_autometric_core_run_id", (DL_FUNC) &_autometric_core_run_id, 1},
     {"_autometric_core_is_stream", (DL_FUNC) &_autometric_core_is_stream, 2},
-    {"_autometric_core_exit", (DL_FUNC) &_autometric_core_exit, 1},
+    {"_autometric_core_exit", (DL_FUNC) &_autometric_core_exit, 0},
     {"_autometric_core_status", (DL_FUNC) &_autometric_core_status, 1},
     {"_autometric_core_print_begin", (DL_FUNC) &_autometric_core_print_begin, 4},
     {"_autometric_core_print", (DL_FUNC) &_autometric_core_print, 1},
     {"_autometric_core_print_end", (DL_FUNC) &_autometric_core_print_end, 0},
     {"_autometric_core_values", (DL_FUNC) &_autometric_core_values, 2},
     {"_autometric_core_write_record", (DL_FUNC) &_autometric_core_write_record, 2},
-    {"_autometric_cpp_process_age", (DL_FUNC) &_autometric_cpp_process_age, 1},
-    {"_autometric_cpp_host", (DL_FUNC) &_autometric_cpp_host, 0},
     {"_autometric_core_phase_get", (DL_FUNC) &_autometric_core_phase_get, 1},
     {"_autometric_core_phase_differs", (DL_FUNC) &_autometric_core_phase_differs, 2},
     {"_autometric_core_phase_set", (DL_FUNC) &_autometric_core_phase_set, 1},
     {"_autometric_core_phase_push", (DL_FUNC) &_autometric_core_phase_push, 2},
     {"_autometric_core_phase_pop", (DL_FUNC) &_autometric_core_phase_pop, 2},
+    {"_autometric_core_phase_return", (DL_FUNC) &_autometric_core_phase_return, 3},
     {"_autometric_core_pause", (DL_FUNC) &_autometric_core_pause, 0},
     {"_autometric_core_note_heap", (DL_FUNC) &_autometric_core_note_heap, 1},
     {"_autometric_core_phase_suggest", (DL_FUNC) &_autometric_core_phase_suggest, 1},

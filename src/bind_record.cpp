@@ -302,8 +302,7 @@ void core_is_stream(SEXP out, SEXP path) {
 
 // At R's exit. Where the system will tell the exit code, the run ends then.
 // [[Rcpp::export(rng = false)]]
-void core_exit(SEXP unused = R_NilValue) {
-  (void)unused;
+void core_exit() {
   autometric::Ending ending;
   ending.how = "exit";
   if (session().ends_on_exit) return;

@@ -1,1 +1,0 @@
-ending_hooks <- new.env(parent = emptyenv())
