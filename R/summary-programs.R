@@ -41,7 +41,7 @@ process_readings <- function(log) {
 
 # Only R records itself. Rscript is replaced by R as it starts.
 main_program <- function(runs) {
-  first_word <- "^ *(?:'([^']*)'|\"([^\"]*)\"|(\\S*)).*"
+  first_word <- "(?s)^ *(?:'([^']*)'|\"([^\"]*)\"|(\\S*)).*"
   program <- sub(first_word, "\\1\\2\\3", runs$command, perl = TRUE)
   program <- sub("^Rscript$", "R", sub(".*[/\\\\]", "", program))
   coalesce(program, ifelse(is.na(runs$host), runs$name, "R"))

@@ -268,7 +268,7 @@ test_that("programs are told apart, each process once and by its last name", {
   log <- new_log(
     runs = list(
       run = c("a", "b"), pid = c(1L, 4L), host = "node", start = 0:1, end = 3,
-      command = c("/bin/sh -c 'gen | sort'", NA), peak = 900,
+      command = c("/bin/sh -c 'gen |\nsort >/dev/null'", NA), peak = 900,
       cpu_seconds = c(12, 2)
     ),
     samples = list(

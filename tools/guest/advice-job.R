@@ -7,7 +7,7 @@ if (is.na(index)) {
 } else {
   cells <- 250 * 2^index
   autometric::log_value(cells = cells)
-  autometric::log_phase("load", counts <- rep(1, 1000 * cells))
+  autometric::log_phase("load", counts <- rep(1, 1250 * cells))
   autometric::log_phase("normalise", normalised <- counts / 2)
   autometric::log_phase("scale", scaled <- normalised - 1)
 }

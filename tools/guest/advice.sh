@@ -3,7 +3,7 @@
 # a real SLURM, and are then submitted again exactly as the advice says.
 # shellcheck source=tools/guest/start-slurm.sh
 source /guest/start-slurm.sh
-export R_DEFAULT_PACKAGES=NULL OPENBLAS_NUM_THREADS=1
+export R_DEFAULT_PACKAGES=NULL OPENBLAS_NUM_THREADS=1 R_ENABLE_JIT=0
 
 # job_script DIRECTIVES
 job_script() {
