@@ -96,7 +96,3 @@ format_table <- function(columns, left = 1L, more = 0L, noun = "row",
     strwrap(notes, getOption("width"))
   )
 }
-
-format_columns <- function(columns, left) {
-  format_table(columns, left)
-}
