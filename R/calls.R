@@ -15,7 +15,8 @@ forwarding_frames <- c(
   "call_with_cleanup", "map_", ".f", "...future.FUN", "...furrr_fn",
   "with_dir", "with_options", "with_seed", "with_envvar", "with_timeout",
   ".composeTry", "inner.do", "do_one", "fwrap", "staticClusterApply",
-  "dynamicClusterApply", "selectChildren", "readChild"
+  "dynamicClusterApply", "selectChildren", "readChild", "msg$data$fun",
+  "job$fun", "fun", "func", "what", "task"
 )
 
 # From one of these inwards, R is reporting an error or compiling a function.
