@@ -92,8 +92,9 @@ auto_wrap <- function(package, name, arguments, around) {
   home <- new.env(parent = namespace)
   home[[name]] <- original
   home$.autometric <- around
-  passed <- lapply(names(formals), as.name)
-  names(passed) <- sub("^[.]{3}$", "", names(formals))
+  passed <- lapply(as.character(names(formals)), as.name)
+  after_dots <- seq_along(passed) > match("...", names(formals), length(passed))
+  names(passed) <- ifelse(after_dots, names(formals), "")
   body <- call(
     ".autometric", as.call(c(as.name(name), passed)), quote(environment()),
     quote(parent.frame())
@@ -103,7 +104,9 @@ auto_wrap <- function(package, name, arguments, around) {
   auto_on_undo(function() {
     # Some engines keep copies of the functions that they use.
     home$.autometric <- function(proceed, frame, caller) proceed
-    if (isNamespaceLoaded(package)) auto_rebind(package, name, wrapper, original)
+    if (isNamespaceLoaded(package)) {
+      auto_rebind(package, name, wrapper, original)
+    }
   })
   invisible(TRUE)
 }

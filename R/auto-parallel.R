@@ -108,9 +108,14 @@ is_lost_connection <- function(condition) {
 # Only the parent's end of a connection has a rank. future catches this error,
 # and has a hook for the one that it raises instead.
 auto_around_node <- function(proceed, frame, caller) {
+  node <- frame$node
+  if (!is.list(node) || is.null(node[["rank"]])) {
+    return(proceed)
+  }
   withCallingHandlers(proceed, error = function(condition) {
-    lost <- is_lost_connection(condition) && !is.null(frame$node$rank)
-    if (lost && frame_package(caller) != "future") stop(auto_explain(condition))
+    if (is_lost_connection(condition) && frame_package(caller) != "future") {
+      stop(auto_explain(condition))
+    }
   })
 }
 

@@ -1,5 +1,5 @@
-# What log_auto() adds to a task, to a fork, to R's start and to a pipeline. Each
-# trial is a script of its own, run with the switch and without.
+# What log_auto() adds to a task, to a fork, to R's start and to a pipeline.
+# Each trial is a script of its own, run with the switch and without.
 #
 #   Rscript bench/auto.R [tasks] [forks] [start] [targets]
 #
@@ -36,7 +36,7 @@ compare <- function(code, trials) {
   ))
 }
 
-# `code` runs `n` tasks. It runs once for a few beforehand, to load what it needs.
+# `code` runs `n` tasks. A few run beforehand, to load what it needs.
 added <- function(what, setup, code, n, goal, trials = 5L) {
   times <- compare(trials = trials, bquote({
     time_of <- .(time_of)

@@ -42,7 +42,7 @@ unaware_prelude <- quote({
 })
 
 # Runs `code` in a new folder. Gives its status, its two streams and its `logs`.
-run_unaware <- function(code, switch = TRUE, env = character(), flags = NULL,
+run_unaware <- function(code, switch = TRUE, env = character(),
                         frame = parent.frame()) {
   testthat::skip_if_not_installed("processx")
   dir <- withr::local_tempdir(.local_envir = frame)
@@ -54,10 +54,11 @@ run_unaware <- function(code, switch = TRUE, env = character(), flags = NULL,
     if (switch) withr::with_envvar(c(R_TESTS = ""), auto_variables(at("logs"))),
     env
   )
+  variables <- variables[!duplicated(names(variables), fromLast = TRUE)]
   script <- processx::process$new(
-    rscript(), c(flags, "job.R"),
+    rscript(), "job.R",
     stdout = at("out"), stderr = at("err"), wd = dir, cleanup_tree = TRUE,
-    env = c("current", variables[!duplicated(names(variables), fromLast = TRUE)])
+    env = c("current", variables)
   )
   withr::defer(script$kill_tree(), envir = frame)
   wait_for(!script$is_alive(), 240)

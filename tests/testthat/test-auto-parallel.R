@@ -86,7 +86,8 @@ test_that("clusters give the same results, and each element is a phase", {
       numbered(rep(c("parLapplyLB", "sum", "max", "exp", "min"), each = 3), 1:3)
     )
   )
-  expect_identical(log$runs$engine[order(log$runs$start)][-1L], rep("parallel", 2))
+  engines <- log$runs$engine[order(log$runs$start)]
+  expect_identical(engines, c(NA, "parallel", "parallel"))
 })
 
 test_that("the element that kills a cluster's worker is named in the error", {
@@ -98,7 +99,8 @@ test_that("the element that kills a cluster's worker is named in the error", {
       forks <- function() makeForkCluster(2)
       show(clusterApplyLB(forks(), 1:4, crash))
       show(clusterMap(forks(), crash, c(a = 1, b = 2, c = 3, d = 4)))
-      parLapply(makeCluster(2, master = "127.0.0.1"), c(1, 2, 3, 4, 4, 4), crash)
+      cluster <- makeCluster(2, master = "127.0.0.1")
+      parLapply(cluster, c(1, 2, 3, 4, 4, 4), crash)
     },
     c("crash[3]", "crash[\"c\"]", "crash[3]"), "parallel"
   )

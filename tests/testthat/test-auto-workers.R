@@ -56,9 +56,10 @@ test_that("the call that kills clustermq's worker is named", {
   skip_on_os("windows")
   expect_crashes(
     {
-      options(clustermq.scheduler = "multiprocess", clustermq.host = "127.0.0.1")
+      options(clustermq.scheduler = "multiprocess")
+      options(clustermq.host = "127.0.0.1")
       pool <- clustermq::workers(n_jobs = 1)
-      clustermq::Q(abs, 1, workers = pool)
+      clustermq::Q(fail, 1, workers = pool)
       # clustermq waits out its timeout for a dead worker.
       clustermq::Q(crash, 1:4, workers = pool, timeout = 3)
     },

@@ -9,7 +9,8 @@ switch(commandArgs(trailingOnly = TRUE),
   parallel = parallel::mclapply(sizes, fit, mc.cores = 2L),
   foreach = {
     library(foreach)
-    doParallel::registerDoParallel(parallel::makeCluster(2L, master = "127.0.0.1"))
+    cluster <- parallel::makeCluster(2L, master = "127.0.0.1")
+    doParallel::registerDoParallel(cluster)
     foreach(size = sizes) %dopar% fit(size)
   },
   mirai = {

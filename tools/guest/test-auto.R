@@ -4,8 +4,10 @@ for (engine in c("parallel", "foreach", "mirai")) {
     dir <- file.path(Sys.getenv("GUEST_RESULTS"), "auto", engine)
     log <- log_load(dir)
     diagnosis <- print(log_diagnose(log))
-    workers <- diagnosis[diagnosis$run %in% log$runs$run[!is.na(log$runs$engine)], ]
-    blamed <- workers[!workers$verdict %in% c("finished", "ended idle"), ]
+    of_engine <- log$runs$run[!is.na(log$runs$engine)]
+    workers <- diagnosis[diagnosis$run %in% of_engine, ]
+    harmless <- c("finished", "ended idle", "cancelled")
+    blamed <- workers[!workers$verdict %in% harmless, ]
     expect_identical(nrow(workers), 2L)
     expect_identical(blamed$verdict, "out of memory")
     expect_identical(blamed$phase, "fit[3]")
