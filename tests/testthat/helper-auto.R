@@ -51,6 +51,8 @@ run_unaware <- function(code, switch = TRUE, env = character(),
   writeLines(unlist(lapply(lines, deparse)), at("job.R"))
   variables <- c(
     R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep), R_TESTS = "",
+    # Compiling the engines would take longer than their tasks.
+    R_ENABLE_JIT = "0",
     if (switch) withr::with_envvar(c(R_TESTS = ""), auto_variables(at("logs"))),
     env
   )
@@ -81,8 +83,10 @@ expect_script_passes <- function(result) {
   )
 }
 
+# Without the phases of a script's top-level expressions.
 task_names <- function(log) {
-  sort(setdiff(log$phases$phase, default_phase), method = "radix")
+  names <- setdiff(log$phases$phase, default_phase)
+  sort(names[!grepl("[.]R:[0-9]+ ", names)], method = "radix")
 }
 
 # `code` prints the same with the switch as without, nobody dies, and its tasks
@@ -100,9 +104,6 @@ expect_unchanged <- function(code, tasks, env = character()) {
   diagnosis <- settled_diagnosis(logged$logs)
   testthat::expect_identical(diagnosis$verdict[diagnosis$died], character())
   log <- log_load(logged$logs)
-  workers <- log$runs$run[!is.na(log$runs$engine)]
-  named <- log$phases$run %in% workers | endsWith(log$phases$phase, "]")
-  log$phases <- log$phases[named, ]
   testthat::expect_identical(
     task_names(log), sort(unique(tasks), method = "radix")
   )

@@ -28,7 +28,8 @@ test_that("forks give the same results, and each element is a phase", {
       numbered("fit", dQuote(c("serial", "also", "x", "y", "z", "job"), FALSE)),
       numbered("sqrt", 1:2), numbered("mclapply", 1:3), numbered("abs", 1:2),
       "exp[1:3]", "exp[4:5]"
-    )
+    ),
+    env = c(R_ENABLE_JIT = "3")
   )
   failed <- unique(log$phases$phase[!log$phases$completed])
   expect_setequal(failed, c("fail[1]", "fail[2]", "stop[1]"))

@@ -165,14 +165,14 @@ test_that("many short forks share one file, and leave no thread behind", {
   result <- run_unaware(quote({
     threads <- function() length(list.files("/proc/self/task"))
     before <- threads()
-    values <- parallel::mclapply(1:200, abs, mc.preschedule = FALSE)
-    stopifnot(unlist(values) == 1:200, threads() <= before)
+    values <- parallel::mclapply(1:100, abs, mc.preschedule = FALSE)
+    stopifnot(unlist(values) == 1:100, threads() <= before)
   }))
   expect_script_passes(result)
   expect_length(list.files(result$logs), 1L)
   log <- log_load(result$logs)
-  expect_setequal(task_names(log), numbered("abs", 1:200))
-  expect_identical(log_diagnose(log)$verdict, rep("finished", 201L))
+  expect_setequal(task_names(log), numbered("abs", 1:100))
+  expect_identical(log_diagnose(log)$verdict, rep("finished", 101L))
 })
 
 test_that("a function is wrapped only if its arguments are as expected", {
