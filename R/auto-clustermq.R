@@ -9,7 +9,7 @@ auto_hook_clustermq <- function() {
 auto_around_cmq_master <- function(proceed, frame, caller) {
   auto_try(frame$pool$env(fun = auto_cmq_function(caller)))
   withCallingHandlers(proceed, error = function(condition) {
-    if (grepl("peer disconnect|timeout", conditionMessage(condition))) {
+    if (grepl("peer disconnect|timed out", conditionMessage(condition))) {
       stop(auto_explain(condition))
     }
   })
