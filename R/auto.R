@@ -46,12 +46,18 @@ log_auto <- function(dir = Sys.getenv("AUTOMETRIC_AUTO"), ...) {
   check_string(dir)
   settings <- list(...)
   variables <- auto_variables(auto_same_folder(dir), settings)
-  if (!can_record(recording_settings(settings)[["error"]])) {
+  must_log <- recording_settings(settings)[["error"]]
+  if (!can_record(must_log)) {
     return(invisible())
   }
   current <- Sys.getenv(names(variables), names = TRUE)
-  if (is.null(auto_state$dir) || !identical(current, variables)) {
-    auto_start(variables, settings)
+  is_on <- !is.null(auto_state$dir) && identical(current, variables)
+  # A profile makes this call in every worker too.
+  is_worker <- !is.null(auto_state$inherited) || !is.null(auto_worker_engine())
+  if (must_log && !is_worker) {
+    if (!is_on || !log_active()) auto_start(variables, settings)
+  } else if (!is_on) {
+    auto_start_or_warn(variables, auto_start(variables, settings))
   }
   invisible(auto_state$dir)
 }
@@ -73,14 +79,16 @@ auto_variables <- function(dir, settings = list()) {
   recording_settings(settings)
   values <- vapply(settings, auto_setting_text, character(1L))
   names(values) <- vapply(given, recording_variable, character(1L))
-  startup <- auto_startup_file()
+  c(auto_switch_variables(dir), values)
+}
+
+auto_switch_variables <- function(dir) {
   earlier <- Sys.getenv("R_TESTS")
   c(
-    AUTOMETRIC_AUTO = auto_full_folder(dir), R_TESTS = startup,
+    AUTOMETRIC_AUTO = auto_full_folder(dir), R_TESTS = auto_startup_file(),
     if (nzchar(earlier) && !is_auto_startup(earlier)) {
       c(AUTOMETRIC_R_TESTS = earlier)
-    },
-    values
+    }
   )
 }
 
@@ -210,29 +218,27 @@ auto_stop <- function() {
   invisible()
 }
 
-# The switch as a variable. A process that cannot log still passes it on, and
-# does its work.
+# If `start` fails, the process still passes the switch on, and does its work.
+auto_start_or_warn <- function(variables, start) {
+  tryCatch(start, error = function(condition) {
+    auto_try(auto_enable(variables))
+    # As a condition, this would be an error under options(warn = 2).
+    cat(
+      "Warning: autometric is not logging this process. ",
+      conditionMessage(condition), "\n",
+      sep = "", file = stderr()
+    )
+  })
+}
+
+# The switch as a variable.
 auto_inherit <- function(dir) {
-  variables <- c(
-    AUTOMETRIC_AUTO = auto_full_folder(dir), R_TESTS = auto_startup_file()
-  )
-  auto_state$inherited <- variables[["AUTOMETRIC_AUTO"]]
-  tryCatch(
-    {
-      variables <- auto_variables(dir)
-      auto_start(variables)
-      if (!is.null(auto_state$task)) log_phase_set(auto_state$task)
-    },
-    error = function(condition) {
-      auto_try(auto_enable(variables))
-      # As a warning, this would be an error under options(warn = 2).
-      cat(
-        "Warning: autometric is not logging this process. ",
-        conditionMessage(condition), "\n",
-        sep = "", file = stderr()
-      )
-    }
-  )
+  auto_state$inherited <- auto_full_folder(dir)
+  variables <- auto_switch_variables(dir)
+  auto_start_or_warn(variables, {
+    auto_start(variables)
+    if (!is.null(auto_state$task)) log_phase_set(auto_state$task)
+  })
 }
 
 .onLoad <- function(libname, pkgname) {

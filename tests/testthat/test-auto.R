@@ -138,6 +138,17 @@ test_that("a worker that cannot log warns once, and does its work", {
   expect_match(result$err, "not logging this process.*cannot be created")
 })
 
+test_that("with error = FALSE, a folder that cannot be made stops nothing", {
+  skip_unless_engine()
+  file <- withr::local_tempfile(lines = "")
+  result <- expect_code_passes(file = file, {
+    for (i in 1:2) log_auto(file.path(file, "logs"), error = FALSE)
+    stopifnot(!log_active())
+  })
+  expect_length(result$output, 1L)
+  expect_match(result$output, "not logging this process")
+})
+
 test_that("a worker whose R lacks the package runs as before", {
   skip_unless_engine("parallel")
   # As if the library held the package for another R.
