@@ -90,8 +90,10 @@ reported_children <- function(e, ruling) {
 # Errors that runs outlived, as recorded or else as printed.
 survived_errors <- function(log, e, ruling) {
   events <- log$events
+  cause_time <- e$event_time[match(events$run, e$run)]
   recorded <- which(
-    events$kind %in% c("error", "allocation") & !events$fatal %in% TRUE
+    events$kind %in% c("error", "allocation") & !events$fatal %in% TRUE &
+      !(as.double(events$time) >= cause_time) %in% TRUE
   )
   messages <- e$messages
   run <- match(messages$run, e$run)
@@ -117,6 +119,10 @@ survived_errors <- function(log, e, ruling) {
     phase = c(events$phase[recorded], none),
     recorded = seq_along(text) <= length(recorded),
     error = text, is_memory = is_memory,
+    # The run went on, so whoever halted next was its child.
+    by_child = c(
+      logical(length(recorded)), lead(messages$kind)[printed] == "halted"
+    ),
     call = c(events$call[recorded], messages$call[printed]),
     bytes = coalesce(c(events$bytes[recorded], none), meaning$bytes),
     resource = coalesce(c(events$resource[recorded], none), meaning$detail)
@@ -147,8 +153,8 @@ failed_tasks <- function(log, e, ruling) {
   in_task <- ifelse(
     is.na(errors$phase), e$had_tasks[errors$row], errors$phase != default_phase
   )
-  counts <- in_task &
-    (errors$is_memory | e$is_worker[errors$row] & !errors$recorded)
+  # A script that goes on past an error has a fault even outside any task.
+  counts <- in_task | errors$recorded & !errors$is_memory
 
   left <- which(
     is_own_phase(log) & phases$depth > 0L & !phases$completed & !phases$open
@@ -178,7 +184,8 @@ failed_tasks <- function(log, e, ruling) {
     virtual_limit = e$virtual_limit[row]
   ))
   new_faults(
-    row, "task", ifelse(is_memory, "out of memory", "failed"),
+    row, ifelse(error$by_child %in% TRUE, "child", "task"),
+    ifelse(is_memory, "out of memory", "failed"),
     !error$recorded %in% FALSE,
     ifelse(
       is.na(error$error),

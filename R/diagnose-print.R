@@ -63,9 +63,11 @@ predicate <- function(x, plural = FALSE) {
   }
   in_task <- !x$phase %in% c(NA, default_phase)
   has_call <- !is.na(x$call)
+  two_tasks <- !x$other_phase %in% c(NA, default_phase)
   paste0(
     verb,
     ifelse(in_task, paste(" in", format_label(x$phase, 80L)), ""),
+    ifelse(in_task & two_tasks, paste(" or", format_label(x$other_phase)), ""),
     ifelse(in_task & has_call, ",", ""),
     ifelse(has_call, paste(" in", shorten_calls(x$call)), ""),
     ifelse(
@@ -95,7 +97,9 @@ format_diagnosis <- function(x, n = 10L, by = "run") {
   rows <- x
   if (by == "run") {
     faults <- take_rows(faults, which(faults$run %in% x$run))
-    worth_noting <- x$died | nrow(x) == 1L | !is.na(x$waiting_seconds) |
+    unexplained <- x$job_was_hit & !x$job %in% x$job[x$died] & x$faults == 0L
+    worth_noting <- x$died | nrow(x) == 1L | unexplained |
+      !is.na(x$waiting_seconds) |
       x$verdict == "running" & sum(x$verdict == "running") <= n
     rows <- rbind(take_rows(x, which(worth_noting)), faults)
   }
@@ -170,6 +174,7 @@ format_group <- function(x) {
     )
   }
   first$phase <- first$task
+  first$other_phase <- NA_character_
   first$certain <- all(x$certain)
   if (length(unique(x$call)) > 1L) first$call <- NA_character_
   noun <- list(run = "run", task = "task", child = c("child", "children"))

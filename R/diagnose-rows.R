@@ -44,7 +44,9 @@ describe_runs <- function(log, e, ruling, faults) {
     reported_limit = coalesce(only(e$error_limit, refused), e$reported_limit),
     lost_children = as.integer(pmax(killed, 0)),
     waiting_seconds = only(e$idle_seconds, waiting %in% TRUE),
-    subject = rep("run", size), time = as.double(e$end)
+    subject = rep("run", size), time = as.double(e$end),
+    other_phase = only(ifelse(moved, e$phase, e$earlier_task), two_tasks),
+    job_was_hit = e$lines$any_memory$found | e$lines$time_limit$found
   )
   dead <- which(result$died)
   result$succeeded_later[dead] <- succeeded_later(
@@ -159,6 +161,7 @@ describe_faults <- function(log, e, diagnosis, faults) {
   rows$faults <- rep(1L, size)
   rows$lost_children <- as.integer(rows$subject == "child")
   rows[c("died", "secondary")] <- list(logical(size))
+  rows$other_phase <- rep(NA_character_, size)
   rows$waiting_seconds <- rep(NA_real_, size)
   rows$succeeded_later <- rows$subject == "task" & succeeded_later(
     log, e, diagnosis$verdict == "finished", faults$row, faults$phase,

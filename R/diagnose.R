@@ -90,6 +90,8 @@ as_diagnosis <- function(diagnosis, by = "run") {
 #   `lost_children`, from which advice is made.
 # * `waiting_seconds`, for a running task that has long done nothing.
 # * `subject`, which is "run" here and "child" or "task" for a fault.
+# * `other_phase`, if the cause may be in either of two tasks.
+# * `job_was_hit`, if the scheduler reports a kill or the time limit in its job.
 # * `is_duplicate`, for a runner whose process has a row of its own.
 # * `time` of the last record, or of the fault, in seconds since 1970.
 # The attribute `faults` has the same columns for each fault.

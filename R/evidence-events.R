@@ -14,7 +14,9 @@ add_event_evidence <- function(e, log) {
   last_of <- function(holds) last_row(log, events, which(holds))
   first_of <- function(holds) last_row(log, events, rev(which(holds)))
   is_error <- events$kind %in% c("error", "allocation")
-  error <- last_of(is_error & events$fatal & !went_on)
+  # on.exit(log_stop()) ends the run while an error is on its way to a handler.
+  passing <- events$kind %in% "error" & e$ending[run] %in% "stop" & age <= 0.5
+  error <- last_of(is_error & (events$fatal | passing) & !went_on)
 
   # Another library's handler may take a signal and then end the process, and a
   # scheduler kills one that is slow to stop.
@@ -39,6 +41,7 @@ add_event_evidence <- function(e, log) {
   e$between_tasks <- is_between_tasks(e)
   c(e, list(
     recorded_error = !is.na(error),
+    error_is_fatal = events$fatal[error] %in% TRUE,
     error_message = events$message[error],
     error_is_allocation = events$kind[error] %in% "allocation",
     error_resource = events$resource[error],
@@ -192,6 +195,7 @@ last_stacks <- function(log, e, current) {
   before <- last_row(log, stacks, setdiff(in_phase, last))
   # Stacks are read at most ten times a second.
   last[which(time[last] < e$sampled_at - 0.25)] <- NA
+  last[run_omits(log$runs, "end")] <- NA
   call <- stacks$call[last]
   source <- stacks$source[last]
   old <- which(!is.na(call) & !current & e$interval > 0.25)

@@ -18,7 +18,8 @@ limit_rules <- function(e) {
     verdict_rule(
       lines$memory_limit$found & hit, "out of memory",
       is_sure(lines$memory_limit),
-      scheduler_words(lines$memory_limit), memory_words(e),
+      scheduler_words(lines$memory_limit),
+      ifelse(e$limit_source %in% "node", "", memory_words(e)),
       resource = "memory"
     ),
     verdict_rule(
@@ -94,6 +95,9 @@ kill_rules <- function(e) {
   # A shell's report of another pid shows who else may have been killed.
   other_pid <- e$lines$killed$found & !e$lines$killed$sure & !is.na(e$pid)
   cancelled <- e$lines$cancelled$found & !e$ended_before
+  # Memory polling would have shown a climb to the limit.
+  no_climb <- e$records_signals & e$limit_source %in% "cgroup" &
+    !(e$share >= 0.5) %in% TRUE
   # The count may then have risen for a neighbour, at the same moment.
   others_held_it <- !e$near & !(e$child_killed_at == e$killed_at) %in% TRUE &
     !(e$own >= 0.3 * e$most_use) %in% TRUE
@@ -103,7 +107,7 @@ kill_rules <- function(e) {
       e$signal_name %in% "KILL" & !others_held_it,
       how_it_ended(e), " when the kernel killed for memory ",
       ifelse(e$killed_on_node, "on its node.", "in its cgroup."),
-      memory_words(e),
+      ifelse(e$near, memory_words(e), ""),
       resource = e$short_of
     ),
     verdict_rule(
@@ -128,7 +132,8 @@ kill_rules <- function(e) {
     verdict_rule(
       reported & !explained & !others_near & (alone | !e$between_tasks) &
         !(e$fresh & !line$in_own_file) & !(e$halted & !e$lines$killed$found),
-      "out of memory", alone & !other_pid & !cancelled & !line$doubtful,
+      "out of memory",
+      alone & !(other_pid | no_climb | cancelled | line$doubtful),
       scheduler_words(line), memory_words(e),
       resource = e$short_of
     )

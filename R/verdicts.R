@@ -207,6 +207,9 @@ error_rules <- function(e) {
       line$in_own_file | e$is_command | !e$ending %in% "exit" |
         !is.na(e$last_error)
     )
+  halted_after <- ifelse(
+    e$recorded_error & !e$error_is_fatal, "The log ends with", "R halted after"
+  )
   stopped <- e$recorded_error | halted | e$failed & !e$abrupt | e$unwound
   after_kill <- e$end - e$child_killed_at <= 5 |
     e$lost_peer & (e$killed_at >= e$phase_start |
@@ -217,7 +220,7 @@ error_rules <- function(e) {
   list(
     verdict_rule(
       e$error_is_allocation & (e$recorded_error | printed), "out of memory",
-      e$recorded_error | sure_line,
+      e$error_is_fatal | sure_line,
       "An allocation failed", ifelse(is.na(e$error), ".", ": "),
       ifelse(is.na(e$error), "", quote_message(e$error)),
       resource = refusing_resource(e)
@@ -242,10 +245,10 @@ error_rules <- function(e) {
     ),
     verdict_rule(
       e$recorded_error | halted, "failed",
-      e$recorded_error | sure_halt | e$failed,
+      e$error_is_fatal | sure_halt | e$failed,
       ifelse(
         is.na(e$error), "R halted after an error.",
-        paste("R halted after", quote_message(e$error))
+        paste(halted_after, quote_message(e$error))
       )
     ),
     verdict_rule(
@@ -272,7 +275,7 @@ exit_rules <- function(e) {
     ),
     verdict_rule(
       killed & e$failed, "unknown", FALSE, e$how, ".", memory_words(e),
-      ifelse(e$spared, " The kernel killed nothing for memory at the time.", "")
+      ifelse(e$spared, " No memory kill was counted at the time.", "")
     ),
     verdict_rule(
       e$failed, "failed", TRUE, e$how,

@@ -48,6 +48,7 @@ test_that("both tasks are named if a worker may outlive the first signal", {
   expect_identical(c(verdicts(old), verdicts(new)), rep("out of memory?", 2L))
   expect_match(c(old$evidence, new$evidence), "in guilty or in next")
   expect_identical(new$phase, "guilty")
+  expect_output(print(new), "memory in guilty or next (", fixed = TRUE)
   expect_identical(
     verdicts(worker(at_share(99, 0.1, phase = "next"))), "out of memory"
   )
@@ -234,6 +235,8 @@ test_that("R's other allocation errors are known, also in translation", {
 
 test_that("a log that stops right after a failed task is not called finished", {
   expect_verdict(c(in_fit(), ended(ending = "stop")), "failed", FALSE)
+  passing <- c(recording_fit(), error_line(long_ago + 9, fatal = 0))
+  expect_verdict(c(passing, ended(ending = "stop")), "failed", FALSE)
   expect_verdict(
     c(recording_fit(), ended(ending = "stop")), "finished", TRUE, NA
   )
@@ -289,12 +292,14 @@ test_that("a log that was loaded only in part blames no phase", {
   path <- write_records(
     started(job = 7), enter_line(long_ago, "load"),
     at_share(1, 0.1, phase = "load"),
+    stack_line(long_ago + 1, 1, "read"), at_line(long_ago + 0.9, 1),
+    at_line(long_ago + 1, 1),
     leave_line(long_ago + 2, "load"), enter_line(long_ago + 2, "fit"),
     at_share(3, 0.97), slurm[["oom"]]
   )
   diagnosis <- log_diagnose(log_load(path, to = record_epoch + long_ago + 1.5))
   expect_identical(verdicts(diagnosis), "out of memory?")
-  expect_identical(diagnosis$phase, NA_character_)
+  expect_identical(c(diagnosis$phase, diagnosis$call), rep(NA_character_, 2L))
 })
 
 test_that("a stack is given only if it can be the death's", {

@@ -68,7 +68,7 @@ tell_shell_of_kill <- function(case) {
 
 endings <- list(
   one_vector = in_r(
-    "out of memory", megabytes(900), kills = TRUE, limits = limited
+    "out of memory", megabytes(300), kills = TRUE, limits = limited
   ),
   growth = in_r("out of memory", grow(2), kills = TRUE, limits = limited),
   node = in_r("out of memory", grow(20), kills = TRUE, limits = "none"),

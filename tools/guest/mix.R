@@ -54,39 +54,49 @@ kernel_kills <- function(case) {
 start <- function(case) {
   make_group(case)
   child <- parallel:::mcfork(estranged = TRUE)
-  if (!inherits(child, "masterProcess")) {
-    return(child$pid)
+  is_fork <- inherits(child, "masterProcess")
+  pid <- if (is_fork) Sys.getpid() else child$pid
+  # Both move it, so that neither goes on before it is there.
+  cat(pid, file = file.path(group_of(case), "cgroup.procs"))
+  if (!is_fork) {
+    return(pid)
   }
-  cat(Sys.getpid(), file = file.path(group_of(case), "cgroup.procs"))
   parallel:::closeStdout(TRUE)
   parallel:::closeStderr(TRUE)
   endings[[case$kind]]$run(case)
   quit("no")
 }
 
-is_over <- function(pid) {
-  stat <- suppressWarnings(try(readLines(sprintf("/proc/%d/stat", pid)), TRUE))
-  inherits(stat, "try-error") || grepl(") Z ", stat, fixed = TRUE)
-}
-
 # A kill by the node's own killer must not meet the others.
 plan$alone <- plan$limit == "none" & plan$kills
 plan$counted <- NA_integer_
+cases <- lapply(seq_len(count), function(row) as.list(plan[row, ]))
 running <- integer()
 reap <- function(most) {
   while (length(running) > most) {
-    Sys.sleep(0.2)
-    for (row in as.integer(names(Filter(is_over, running)))) {
-      plan$counted[row] <<- kernel_kills(plan[row, ])
-      tools::pskill(members(plan[row, ]), tools::SIGKILL)
+    Sys.sleep(0.3)
+    for (row in as.integer(names(running))) {
+      left <- members(cases[[row]])
+      if (running[[as.character(row)]] %in% left) next
+      plan$counted[row] <<- kernel_kills(cases[[row]])
+      tools::pskill(left, tools::SIGKILL)
       running <<- running[names(running) != row]
+      utils::write.csv(plan, "plan.csv", row.names = FALSE)
     }
   }
 }
+
+# What is loaded here once need not be loaded by every fork.
 invisible(loadNamespace("parallel"))
+log_start(tempfile())
+invisible(log_phase("warm", try(numeric(1e13), silent = TRUE)))
+log_phase_set("warm")
+log_phase_reset()
+log_stop()
+invisible(c(system2("true"), gc()))
+
 for (row in order(plan$alone, stats::runif(count))) {
   reap(if (plan$alone[row]) 0L else 2L)
-  running[as.character(row)] <- start(plan[row, ])
+  running[as.character(row)] <- start(cases[[row]])
 }
 reap(0L)
-utils::write.csv(plan, "plan.csv", row.names = FALSE)
