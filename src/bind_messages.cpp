@@ -12,7 +12,7 @@ namespace {
 
 // Rows of one kind from all files, each with the file that holds it.
 template <typename Row>
-using FileRows = std::vector<std::pair<reader::Text, Row>>;
+using FileRows = std::vector<std::pair<reader::TextId, Row>>;
 
 // Texts are interned before Strings is made, since it cannot grow.
 Rcpp::List line_table(const FileRows<reader::OutputLine>& lines,

@@ -68,7 +68,7 @@ class Timeline {
     std::vector<Tick> first_ticks, last_ticks;
   };
 
-  Timeline(Text file, const Keywords& keywords)
+  Timeline(TextId file, const Keywords& keywords)
       : file_(file), keywords_(&keywords) {}
 
   Trace& new_trace() { return traces_.emplace_back(); }
@@ -78,7 +78,7 @@ class Timeline {
                   std::int64_t time_us, int label);
   void add_text(std::string_view text);
 
-  Text file() const { return file_; }
+  TextId file() const { return file_; }
   std::vector<Span> spans() const;
   std::vector<OutputLine> lines() const;
 
@@ -99,7 +99,7 @@ class Timeline {
   OutputLine place(std::string_view text, bool continues);
   Position direction() const { return rises_ >= 0 ? 1 : -1; }
 
-  Text file_;
+  TextId file_;
   const Keywords* keywords_;
   std::map<PassageGroup, std::vector<Passage>> passages_;
   Passage* open_passage_ = nullptr;
