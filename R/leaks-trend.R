@@ -16,9 +16,9 @@ find_trends <- function(log, runs, roll, min_bytes) {
   usable <- which(is_main & !is.na(samples$level) & !is.na(samples$time))
   rows <- split(usable, factor(samples$run[usable], runs))
   long <- lengths(rows) >= min_trend_samples
-  rises <- vapply(rows[long], function(x) diff(range(samples$level[x])), 0)
+  rising <- long & rises_throughout(samples$level, rows)
   samples <- samples[c("run", "time", "phase", "level")]
-  leaks <- lapply(unname(rows[long][rises >= garbage_bytes]), function(own) {
+  leaks <- lapply(unname(rows[rising]), function(own) {
     find_trend(
       take_rows(samples, own), take_rows(log$runs, run[own[1L]]), min_bytes
     )
@@ -29,10 +29,24 @@ find_trends <- function(log, runs, roll, min_bytes) {
   )
 }
 
+# Screens all runs at once, since judging one takes milliseconds. A trend is
+# many small steps, each under a quarter of the rise that garbage cannot explain.
+rises_throughout <- function(level, rows) {
+  runs <- list(id = rep(seq_along(rows), lengths(rows)), size = length(rows))
+  level <- level[unlist(rows, use.names = FALSE)]
+  step <- replace(abs(level - lag(level)), !duplicated(runs$id), NA)
+  rise <- group_max(level, runs) - group_min(level, runs)
+  usual_step <- group_reach(step, rep(1, length(step)), runs, lengths(rows) / 2)
+  late <- sequence(lengths(rows)) > lengths(rows)[runs$id] / 2
+  goes_on <- group_max(replace(level, !late, NA), runs) >
+    group_max(replace(level, late, NA), runs)
+  (rise >= pmax(garbage_bytes, 4 * usual_step) & goes_on) %in% TRUE
+}
+
 find_trend <- function(samples, run, min_bytes) {
   # Memory that rises from one phase to the next is the work, not a leak.
   outer <- sub("/.*", "", coalesce(samples$phase, default_phase))
-  phase <- names(which.max(table(outer)))
+  phase <- outer[which.max(tabulate(match(outer, outer)))]
   rows <- which(outer == phase)
   if (length(rows) < max(0.75 * nrow(samples), min_trend_samples)) {
     return(NULL)
