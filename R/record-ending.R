@@ -35,15 +35,15 @@ end_run_at_exit <- function(state) {
   try(core_exit(), silent = TRUE)
 }
 
-# For the handlers of code that runs tasks. If the error is a refused allocation,
-# that is recorded with the phase. `calls` is how many frames led to it, or 0 if
-# they have been unwound.
+# For the handlers of code that runs tasks. A refused allocation is recorded
+# with the phase. `calls` is how many frames led to it, or 0 if they have been
+# unwound.
 note_task_error <- function(condition, calls = 0L) {
   core_note_condition(error_text(condition), calls)
 }
 
-# Compiled code calls the next two. A script that catches an error, and quits with
-# a failure from the handler, was halted by that error.
+# Compiled code calls the next two. A script that catches an error, and quits
+# with a failure from the handler, was halted by that error.
 note_quit_in_handler <- function() {
   frames <- sys.frames()
   heads <- vapply(sys.calls(), call_head, character(1L))

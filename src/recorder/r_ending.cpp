@@ -1,5 +1,8 @@
 #include "recorder/r_ending.h"
 
+#include <functional>
+#include <utility>
+
 #include "format/utf8.h"
 #include "os/self.h"
 #include "recorder/stack_frames.h"
@@ -46,6 +49,7 @@ void EndingRecorder::prepare(Options& options) {
   survived_events_ = interrupted_ns_ = 0;
   pending_refusal_.clear();
   pending_stack_ = no_stack;
+  unprefixed_hash_ = 0;
   messages_.refresh();
   buffer_.mark();
 }
@@ -259,27 +263,44 @@ void EndingRecorder::write_refusal(LogWriter& writer, const r::Refusal& refusal,
   writer.commit(os::Priority::essential);
 }
 
+// try() puts the error into the buffer again, with a prefix, after it has
+// unwound the stack. A sample or the end of a phase may come in between.
+bool EndingRecorder::is_repeated_by_try(std::string_view text,
+                                        const r::Refusal& refusal) {
+  const std::size_t hash = std::hash<std::string_view>()(refusal.text);
+  const bool has_prefix = messages_.message_in(text).has_value();
+  return std::exchange(unprefixed_hash_, has_prefix ? 0 : hash) == hash &&
+         has_prefix;
+}
+
 void EndingRecorder::before_phase_change(LogWriter& writer,
                                          std::string_view phase) noexcept {
-  if (!is_own_run_ || (!buffer_.has_changed() && pending_refusal_.empty()))
-    return;
-  try {
-    messages_.refresh();
-    const std::optional<r::Refusal> caught =
-        buffer_.has_changed() ? refusal_in_buffer(buffer_.text())
-                              : std::nullopt;
-    if (caught && !buffer_.was_polled()) {
-      write_refusal(writer, *caught, as_utf8(caught->text), phase);
-    } else if (const auto told = messages_.refusal_in(pending_refusal_);
-               told && !caught) {
-      write_refusal(writer, *told, told->text, phase);
+  if (!is_own_run_) return;
+  const bool is_unwinding = !pending_refusal_.empty();
+  if (is_unwinding || buffer_.has_changed()) {
+    try {
+      write_caught_refusal(writer, phase);
+    } catch (const std::bad_alloc&) {
+      // The record is lost.
     }
-  } catch (const std::bad_alloc&) {
-    // The record is lost.
+    pending_refusal_.clear();
+    pending_stack_ = no_stack;
+    buffer_.mark();
   }
-  pending_refusal_.clear();
-  pending_stack_ = no_stack;
-  buffer_.mark();
+  if (!is_unwinding) unprefixed_hash_ = 0;
+}
+
+void EndingRecorder::write_caught_refusal(LogWriter& writer,
+                                          std::string_view phase) {
+  messages_.refresh();
+  const std::string_view text = buffer_.has_changed() ? buffer_.text() : "";
+  if (const std::optional<r::Refusal> caught = refusal_in_buffer(text)) {
+    if (!buffer_.was_polled() && !is_repeated_by_try(text, *caught))
+      write_refusal(writer, *caught, as_utf8(caught->text), phase);
+  } else if (const auto told = messages_.refusal_in(pending_refusal_)) {
+    if (!is_repeated_by_try(pending_refusal_, *told))
+      write_refusal(writer, *told, told->text, phase);
+  }
 }
 
 // On the sampling thread. It dates a refusal in a long phase, and sees it
@@ -288,11 +309,11 @@ void EndingRecorder::write_sample(LogWriter& writer,
                                   Metric /*resident_bytes*/) noexcept {
   const std::string_view text = is_own_run_ ? buffer_.poll() : "";
   if (text.empty()) return;
-  if (const std::optional<r::Refusal> caught = refusal_in_buffer(text)) {
-    // This thread cannot convert from another encoding.
-    write_refusal(writer, *caught,
-                  is_valid_utf8(caught->text) ? caught->text : "", "");
-  }
+  const std::optional<r::Refusal> caught = refusal_in_buffer(text);
+  if (!caught || is_repeated_by_try(text, *caught)) return;
+  // This thread cannot convert from another encoding.
+  write_refusal(writer, *caught,
+                is_valid_utf8(caught->text) ? caught->text : "", "");
 }
 
 }  // namespace autometric

@@ -86,6 +86,8 @@ class EndingRecorder : public RunObserver {
   void write_error(ErrorEvent error, std::string_view utf8, std::size_t calls);
   void write_refusal(LogWriter& writer, const r::Refusal& refusal,
                      std::string_view utf8, std::string_view phase);
+  void write_caught_refusal(LogWriter& writer, std::string_view phase);
+  bool is_repeated_by_try(std::string_view text, const r::Refusal& refusal);
   std::optional<r::Refusal> refusal_in_buffer(std::string_view text) const;
 
   const RSession& session_;
@@ -112,6 +114,8 @@ class EndingRecorder : public RunObserver {
   // From on_condition(), until the phase ends.
   std::string pending_refusal_;
   std::atomic<std::int64_t> pending_stack_{-1};
+
+  std::size_t unprefixed_hash_ = 0;  // Under the writer's mutex.
 };
 
 }  // namespace autometric

@@ -105,15 +105,7 @@ bool StackReader::describe(ContextList contexts, std::size_t index,
     frame.name = frame_name(contexts.from(index));
   }
   if (frame.name.empty()) return false;
-  if (is_recursion && (caller.source.empty() || callee.call == context.call)) {
-    frame.source = caller.source;
-  } else if (const auto definition = function_definition(context.function)) {
-    frame.source =
-        frame_source(*definition, index > 0 ? layout_.srcref_at_entry(callee)
-                                            : layout_.current_srcref());
-  } else {
-    frame.source = {};
-  }
+  frame.source = source_of(context, index > 0 ? &callee : nullptr);
   const std::hash<std::string_view> hash_of;
   frame.hash = combine_hash(combine_hash(0, hash_of(frame.name.view())),
                             hash_of(frame.source.view()));
@@ -121,6 +113,33 @@ bool StackReader::describe(ContextList contexts, std::size_t index,
   std::atomic_thread_fence(std::memory_order_release);
   frame.context = context;
   return true;
+}
+
+// Finding a line takes dozens of reads. The same call in the same function is
+// always on the same line.
+const r::Name& StackReader::source_of(const r::Context& context,
+                                      const r::Context* callee) {
+  const r::Address place = callee ? callee->call : layout_.current_srcref();
+  Source& source =
+      sources_[combine_hash(context.function, place) % sources_.size()];
+  if (source.function == context.function && source.place == place)
+    return source.text;
+  source.function = 0;
+  std::atomic_thread_fence(std::memory_order_release);
+  source.text = {};
+  if (const auto definition = function_definition(context.function)) {
+    source.text = frame_source(
+        *definition, callee ? layout_.srcref_at_entry(*callee) : place);
+  }
+  // A callee that has returned meanwhile may have given another call's line.
+  if (callee != nullptr && !source.text.empty()) {
+    r::Context again = *callee;
+    if (!layout_.read(&again, 1) || again.call != place) return source.text;
+  }
+  source.place = place;
+  std::atomic_thread_fence(std::memory_order_release);
+  source.function = context.function;
+  return source.text;
 }
 
 std::uint64_t StackReader::hash() const {

@@ -50,6 +50,13 @@ class StackReader {
     std::uint64_t hash = 0;
   };
 
+  struct Source {
+    r::Address function = 0;
+    r::Address place = 0;
+    r::Name text;
+  };
+
+  const r::Name& source_of(const r::Context& context, const r::Context* callee);
   bool describe(ContextList contexts, std::size_t index, std::size_t level);
   std::size_t kept() const;
   const Frame& kept_frame(std::size_t index) const;
@@ -61,6 +68,7 @@ class StackReader {
 
   // They also serve the next reading, in which most calls are still running.
   std::array<Frame, outer_frames + inner_frames> frames_;
+  std::array<Source, 256> sources_;
 };
 
 }  // namespace autometric
