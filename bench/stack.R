@@ -6,53 +6,56 @@
 # It uses the installed package, needs callr, and runs on Linux.
 source("bench/trials.R")
 
-# The thread's CPU time for each tick, in microseconds. R is at rest, or keeps
-# replacing all its calls, so that no reading can use the last one.
-tick_cost <- function(stack, is_busy, seconds) {
-  function() {
-    callr::r(args = list(stack, is_busy, seconds), function(stack, is_busy, seconds) {
-      names <- paste0("step_", 1:60)
-      bodies <- c(lapply(names[-1L], call), quote(Sys.sleep(pause)))
-      for (i in 1:60) assign(names[i], as.function(bodies[i], environment()))
-      pause <- if (is_busy) 0.02 else 4
-      autometric::log_start(tempfile(), seconds, stack = stack)
-      for (i in seq_len(4 / pause)) step_1()
-      status <- autometric::log_status()
-      1e6 * status$cpu_seconds / status$ticks
-    })
-  }
+# A trial that runs `job(...)` in a fresh R.
+in_fresh_r <- function(job, ...) {
+  arguments <- list(...)
+  function() callr::r(job, arguments)
+}
+
+# The thread's CPU time for each tick, in microseconds. Under the 60 calls R
+# pauses, and then makes them all anew.
+tick_cost <- function(stack, pause) {
+  names <- paste0("step_", 1:60)
+  bodies <- c(lapply(names[-1L], call), quote(Sys.sleep(pause)))
+  for (i in 1:60) assign(names[i], as.function(bodies[i], environment()))
+  autometric::log_start(tempfile(), stack = stack)
+  for (i in seq_len(5 / pause)) do.call(names[1L], list())
+  status <- autometric::log_status()
+  1e6 * status$cpu_seconds / status$ticks
 }
 
 cost <- paired_trials(trials = 3L, list(
-  "no stack" = tick_cost(FALSE, FALSE, 1),
-  "60 calls, unchanged" = tick_cost(TRUE, FALSE, 1),
-  "60 calls, all new" = tick_cost(TRUE, TRUE, 1)
+  "no stack" = in_fresh_r(tick_cost, FALSE, 5),
+  "60 calls, unchanged" = in_fresh_r(tick_cost, TRUE, 5),
+  "60 calls, all new" = in_fresh_r(tick_cost, TRUE, 0.02)
 ))[, 1L]
 cat("The thread at one tick a second\n")
-cat(sprintf("  %-20s %4.0f us a tick, %.3f%% of a core\n", names(cost), cost, cost / 1e4), sep = "")
+cat(sep = "", sprintf(
+  "  %-20s %4.0f us a tick, %.3f%% of a core\n", names(cost), cost, cost / 1e4
+))
 
-job_time <- function(begin) {
-  function() {
-    callr::r(args = list(begin, time_of), function(begin, time_of) {
-      fibonacci <- function(n) if (n < 2) n else fibonacci(n - 1) + fibonacci(n - 2)
-      job <- function() {
-        fibonacci(28)
-        for (i in 1:500) stats::lm(mpg ~ wt + factor(cyl), datasets::mtcars)
-      }
-      loadNamespace("autometric")
-      fibonacci(10)
-      eval(begin)
-      time_of(job())
-    })
+job_time <- function(begin, timer) {
+  fib <- function(n) if (n < 2) n else fib(n - 1) + fib(n - 2)
+  job <- function() {
+    fib(28)
+    for (i in 1:500) stats::lm(mpg ~ wt + factor(cyl), datasets::mtcars)
   }
+  loadNamespace("autometric")
+  fib(10)
+  eval(str2lang(begin))
+  timer(job())
 }
 
-time <- paired_trials(trials = 7L, list(
-  "nothing" = job_time(NULL),
-  "log_start()" = job_time(quote(autometric::log_start(tempfile()))),
-  "log_start(, 0.1)" = job_time(quote(autometric::log_start(tempfile(), 0.1))),
-  "Rprof()" = job_time(quote(utils::Rprof(tempfile())))
-))
+beginnings <- c(
+  "nothing" = "NULL",
+  "log_start()" = "autometric::log_start(tempfile())",
+  "the same at 0.1 s" = "autometric::log_start(tempfile(), 0.1)",
+  "Rprof()" = "utils::Rprof(tempfile())"
+)
+time <- paired_trials(
+  lapply(beginnings, in_fresh_r, job = job_time, timer = time_of),
+  trials = 7L
+)
 cat("A job of recursion and lm(), against the same with nothing\n")
 cat(sep = "", sprintf(
   "  %-20s %.3f times the time, %.3f times the CPU time\n", rownames(time),

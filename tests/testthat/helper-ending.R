@@ -33,7 +33,7 @@ local_signal_routines <- function(frame = parent.frame()) {
 
 # For a worker: stays in the caller until the log has another reading of it.
 await_stack <- function(path) {
-  readings <- function() sum(grepl("__AM1__|at|", readLines(path), fixed = TRUE))
+  readings <- function() sum(startsWith(readLines(path), "__AM1__|at|"))
   goal <- readings() + 2L
   while (readings() < goal) Sys.sleep(0.05)
 }

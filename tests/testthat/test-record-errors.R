@@ -81,7 +81,8 @@ test_that("on.exit(log_stop()) does not hide the error", {
     work()
   }))
   expect_events(result, fatal = TRUE, message = "bad input", phase = "fit")
-  expect_false(stays_in(result$log, "fit")$completed)
+  phases <- result$log$phases
+  expect_false(phases$completed[phases$phase == "fit"])
 
   result <- run_ending(bquote({
     work <- function() .(work)
@@ -186,6 +187,14 @@ test_that("each task's refused allocation is recorded, although it is caught", {
     bytes = c(refused_bytes, refused_bytes, NA)
   )
   expect_match(result$events$call[2L], "numeric")
+})
+
+test_that("try() around a phase does not record its refusal twice", {
+  result <- run_ending(quote({
+    log_start(path)
+    for (task in c("a", "b")) try(log_phase(task, numeric(1e15)), silent = TRUE)
+  }))
+  expect_events(result, phase = c("a", "b"), fatal = c(FALSE, FALSE))
 })
 
 test_that("a sample dates a refusal, which is recorded once", {

@@ -10,7 +10,10 @@ expect_unchanged <- function(code, ...) {
     .(code)
   })
   results <- lapply(c(TRUE, FALSE), function(is_logged) {
-    result <- run_ending(script, routines = routines, is_logged = is_logged, ...)
+    result <- run_ending(
+      script,
+      routines = routines, is_logged = is_logged, ...
+    )
     result$output <- gsub("0x[0-9a-f]+", "", result$output)
     result
   })
@@ -42,7 +45,9 @@ test_that("a signal that ends R is recorded, and R ends as it would have", {
 })
 
 test_that("a crash in compiled code names its function before the first tick", {
-  signals <- c(write_to_null = "SEGV", call_abort = "ABRT", overflow_stack = "SEGV")
+  signals <- c(
+    write_to_null = "SEGV", call_abort = "ABRT", overflow_stack = "SEGV"
+  )
   for (routine in names(signals)) {
     result <- expect_unchanged(routine = routine, quote({
       fit <- function() .C(routine)
@@ -75,7 +80,7 @@ test_that("the sender is named", {
   expect_equal(result$events$sender_pid, as.integer(result$output))
 })
 
-test_that("each interrupt is recorded, and only the one that halts R is fatal", {
+test_that("each interrupt is recorded, and the one that halts R is fatal", {
   result <- expect_unchanged(quote({
     spin <- function() repeat send(0L)
     for (i in 1:2) tryCatch(c(send(2L), spin()), interrupt = function(e) cat(i))
@@ -86,7 +91,7 @@ test_that("each interrupt is recorded, and only the one that halts R is fatal", 
   expect_identical(result$events$fatal, c(FALSE, FALSE, FALSE, TRUE))
 })
 
-test_that("an interrupt in Sys.sleep(), which has its own handler, is recorded", {
+test_that("an interrupt in Sys.sleep(), under its own handler, is recorded", {
   path <- local_log_path()
   worker <- local_worker(path = path, quote({
     work <- function() {
@@ -185,7 +190,7 @@ test_that("Java's deliberate faults are not recorded, and a real one is", {
       rJava::.jinit()
       if (first) log_start(path)
       for (i in 1:20) {
-        try(rJava::.jnew("java/lang/String", rJava::.jnull("[C")), silent = TRUE)
+        try(rJava::.jnew("java/lang/String", rJava::.jnull("[C")), TRUE)
       }
       cat("went on")
       .C("write_to_null")
@@ -203,7 +208,7 @@ test_that("Python is interrupted as it would have been", {
   result <- expect_unchanged(python = unname(python), quote({
     reticulate::use_python(python, required = TRUE)
     code <- "import os, time; os.kill(os.getpid(), 2); time.sleep(60)"
-    tryCatch(reticulate::py_run_string(code), condition = function(e) cat("seen"))
+    tryCatch(reticulate::py_run_string(code), condition = function(e) cat(1))
     send(15L)
   }))
   expect_identical(utils::tail(result$events$signal_name, 1L), "TERM")

@@ -21,7 +21,7 @@ test_that("functions have the names that their user knows", {
     lapply(1, function(x) fit())
     print.model <- fit
     print(structure(1, class = "model"))
-    `a > b` <- fit
+    assign("a > b", fit)
     `a > b`()
   }))
   expect_identical(awaited_calls(result$log$stacks), c(
@@ -48,23 +48,26 @@ test_that("a frame has the line that it is running, also when compiled", {
   }))
   stacks <- result$log$stacks
   stacks <- stacks[grepl("inner > await_stack", stacks$call), ]
-  expect_identical(awaited_calls(stacks), c("outer > inner", "compiled > inner"))
+  expect_identical(
+    awaited_calls(stacks), c("outer > inner", "compiled > inner")
+  )
   expect_match(stacks$source, "^model.R:7 > model.R:3 > ")
 })
 
 test_that("a deep stack with long names keeps both ends in one record", {
   result <- record_stacks(quote({
     name <- strrep("%", 200L)
-    assign(name, function(n) if (n > 0L) do.call(name, list(n - 1L)) else last())
+    assign(name, function(n) if (n > 0) do.call(name, list(n - 1)) else last())
     last <- function() await_stack(path)
     first <- function() do.call(name, list(100L))
     first()
   }))
-  expect_match(awaited_calls(result$log$stacks), "^first > .* > [.]{3} > .* > last$")
+  calls <- awaited_calls(result$log$stacks)
+  expect_match(calls, "^first > .* > [.]{3} > .* > last$")
   expect_lte(max(nchar(result$text, "bytes")), 4096L)
 })
 
-test_that("a stack is written once, again in a new file, and ten times a second", {
+test_that("a stack is written once for each file, and read ten times a second", {
   path <- local_run(seconds = 0.005)
   count <- function(kind, end = "") {
     sum(grepl(paste0("^__AM1__[|]", kind, "[|].*", end), readLines(path)))
@@ -100,7 +103,8 @@ test_that("a fork records its own stack", {
     log_stop()
     writeLines(lines[[2L]], path)
   }))
-  expect_match(awaited_calls(result$log$stacks), "^parallel::mclapply > .* > task$")
+  calls <- awaited_calls(result$log$stacks)
+  expect_match(calls, "^parallel::mclapply > .* > task$")
 })
 
 test_that("no stack is recorded when it is not wanted, or is another's", {

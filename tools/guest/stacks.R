@@ -66,13 +66,12 @@ run_in_crew <- function() {
   controller$push(
     {
       innocent()
-      in_crew()
+      do.call("in_crew", list())
     },
     data = list(innocent = innocent, in_crew = function() numeric(8e7))
   )
-  while (!any(readLines("/sys/fs/cgroup/in_crew/memory.events") == "oom_kill 1")) {
-    Sys.sleep(1)
-  }
+  events <- "/sys/fs/cgroup/in_crew/memory.events"
+  while ("oom_kill 0" %in% readLines(events)) Sys.sleep(1)
   controller$terminate()
 }
 

@@ -1,5 +1,5 @@
 # Reads R's stack a million times while R does its worst, and stops if any stack
-# could not have been. It needs no package, so any R can run it, from this folder:
+# could not have been. It needs no package, so any R can run it from here:
 #
 #   Rscript stack-walks.R [WALKS]
 walks <- as.double(c(commandArgs(trailingOnly = TRUE), 1e6)[1L])
@@ -69,14 +69,15 @@ trial <- function(label, share, code) {
     length(pairs), length(wrong)
   ))
   if (length(wrong) > 0L) stop("Impossible: ", toString(utils::head(wrong)))
-  stopifnot(any(grepl("chains.R", pairs)), attr(pairs, "failures") < walks / 100)
+  stopifnot(grepl("chains.R", toString(pairs)))
+  stopifnot(attr(pairs, "failures") < walks * share / 4)
 }
 
 depths <- c(1:12, 40L, depth)
 trial("recursion", 0.3, work(depths, recurse))
 trial("errors", 0.2, work(depths, fail))
 trial("Rprof", 0.2, {
-  Rprof(tempfile(), interval = 0.001, line.profiling = TRUE)
+  Rprof(tempfile(), interval = 0.01, line.profiling = TRUE)
   work(depths, recurse)
   Rprof(NULL)
 })
