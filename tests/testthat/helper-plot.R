@@ -80,12 +80,15 @@ with_stacks <- function(log, run = "a") {
   log
 }
 
-# A made-up run that outlives a child, which is killed for memory after 20 s.
+# A made-up run that goes on after its first task is refused memory, at 15 s.
 made_up_fault <- function() {
   log <- made_up_run()
-  log$samples$oom_kills <- rep(0:1, c(19L, 41L))
-  log$samples$tree_memory[10:19] <- log$samples$cgroup_memory[10:19] <- 9.9e8
-  log$runs$oom_kills <- 1
+  log$phases$completed[1L] <- FALSE
+  log$events <- new_table("events", list(
+    run = "a", time = plot_epoch + 15, phase = "load", kind = "allocation",
+    fatal = FALSE, bytes = 3e9, resource = "memory",
+    message = "cannot allocate vector of size 2.8 Gb"
+  ))
   log
 }
 

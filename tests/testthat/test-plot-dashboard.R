@@ -165,7 +165,7 @@ test_that("memory and CPU are stacked by program, where there are several", {
 test_that("a fault is marked where it happened", {
   log <- made_up_fault()
   marks <- dashboard(log)$marks
-  expect_identical(list(marks$time, marks$state), list(20, "fault"))
+  expect_identical(list(marks$time, marks$state), list(15, "fault"))
   expect_match(drawn_text(plot(log)), "finished with 1 fault", all = FALSE)
 })
 
