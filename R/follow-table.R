@@ -74,8 +74,9 @@ follow_lines <- function(table, damaged = 0, most = 20L) {
   room <- getOption("width") - 5L - max(nchar(format_table(columns)))
   room <- max(room, 20L)
   job <- job_labels(shown)
+  for_phase <- min(max(nchar(labels$phase), 5L, na.rm = TRUE), room / 2)
   by_job <- !is.na(job) & !job %in% job[duplicated(job)] &
-    nchar(labels$run) > room - min(max(nchar(labels$phase), 5L, na.rm = TRUE), room / 2)
+    nchar(labels$run) > room - for_phase
   labels$run[by_job] <- paste("job", job[by_job])
   labels <- fit_labels(lapply(labels, valid_text), room)
   columns <- c(labels[1L], columns[1L], labels[2L], columns[-1L])
@@ -92,12 +93,10 @@ follow_lines <- function(table, damaged = 0, most = 20L) {
 }
 
 follow_states <- function(runs) {
-  state <- runs$verdict
-  waiting <- is_waiting(runs)
-  state[waiting] <- paste("waiting", format_seconds(runs$waiting_seconds))[waiting]
-  faulty <- runs$state == "fault"
-  state[faulty] <- paste0(state, ", ", format_plural(runs$faults, "fault"))[faulty]
-  state
+  waiting <- paste("waiting", format_seconds(runs$waiting_seconds))
+  state <- ifelse(is_waiting(runs), waiting, runs$verdict)
+  faults <- paste0(", ", format_plural(runs$faults, "fault"))
+  paste0(state, ifelse(runs$state == "fault", faults, ""))
 }
 
 # Two columns of text within `room` characters. What one does not need goes to

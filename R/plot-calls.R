@@ -63,7 +63,8 @@ flame_data <- function(stacks, measure, least = 0.001, deepest = 40L) {
 # A function keeps its colour wherever it appears.
 flame_palette <- function(frames, colours) {
   number <- match(frames$name, unique(frames$name))
-  replace(colours[number %% length(colours) + 1L], frames$depth == 0L, "#D9DCE1")
+  colour <- colours[number %% length(colours) + 1L]
+  replace(colour, frames$depth == 0L, "#D9DCE1")
 }
 
 # What a flame graph rests on, or why there is none.
@@ -110,7 +111,8 @@ draw_calls <- function(canvas, scene, data, main) {
   }
   rows <- max(1, (canvas$height - 3.5 * line) %/% (0.95 * line))
   # Thin towers end a little below the last frame that is wide enough to name.
-  rows <- min(rows, max(frames$depth[frames$value >= frames$value[1L] / 25]) + 3)
+  wide <- frames$value >= frames$value[1L] / 25
+  rows <- min(rows, max(frames$depth[wide]) + 3)
   data$hidden <- data$hidden + sum(frames$depth >= rows)
   frames <- frames[frames$depth < rows, ]
   parts <- c(scene_subject(scene), flame_notes(data))

@@ -43,7 +43,8 @@ draw_dashboard <- function(canvas, scene, data, main) {
     top <- draw_key_rows(canvas, x, top, data$traces, line_colours, dash = 1L)
   }
   deaths <- deaths_in_view(data$runs, scene$range, x)
-  faults <- rescale(data$marks$time[data$marks$state == "fault"], scene$range, x)
+  faults <- data$marks$time[data$marks$state == "fault"]
+  faults <- rescale(faults, scene$range, x)
   faults <- faults[which(faults >= x[1L] & faults <= x[2L])]
   top <- name_deaths(canvas, deaths, x, top)
   top <- draw_strip(canvas, scene, data, x, top)

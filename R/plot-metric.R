@@ -153,8 +153,8 @@ log_source <- function(log, metric) {
   )
 }
 
-# `core` is a mean since the last tick, so beside a sample between ticks it would
-# lag behind the load. This is the CPU use that the dashboard draws at each one.
+# `core` is a mean since the last tick, so in a sample between ticks it lags
+# behind the load. This is the CPU use that the dashboard draws at each sample.
 core_since_last_sample <- function(log) {
   samples <- log$samples
   groups <- new_groups(samples[c("run", "pid")])

@@ -169,7 +169,8 @@ draw_durations <- function(canvas, phases, x, y, frame, half) {
   )
   draw_rule(canvas, at("median"), y - half, at("median"), y + half, colour, 2.5)
   bound <- phases$seconds_max_bound
-  draw_arrowheads(canvas, at("max")[bound] + 0.15 * canvas$line, y[bound], colour)
+  beyond <- at("max")[bound] + 0.15 * canvas$line
+  draw_arrowheads(canvas, beyond, y[bound], colour)
   draw_axis(canvas, scale, x, frame[1L], scale$title)
 }
 

@@ -34,10 +34,11 @@ place_scene <- function(log, diagnosis, from = NULL, to = NULL, align = NULL) {
     runs$origin <- runs$from <- rep(0, nrow(runs))
     runs$to <- as.double(tabulate(match(log$samples$run, runs$run), nrow(runs)))
   }
+  last <- max(runs$to, 0, na.rm = TRUE)
   list(
     log = log, runs = runs, clock = clock, align = align, first = first,
     diagnosis = diagnosis, whole = is.null(from) && is.null(to),
-    range = choose_range(from, to, max(runs$to, 0, na.rm = TRUE), first)
+    range = if (nrow(runs) > 0L) choose_range(from, to, last, first) else 0:1
   )
 }
 

@@ -106,7 +106,8 @@ level_step <- function(level) {
 # be too thin to name, the most `notable` runs keep full rows and the rest are
 # packed into lanes of at least `thinnest`, several to a lane if need be. Runs
 # with the same `shared` lane stay together.
-timeline_rows <- function(notable, height, line, thinnest = 0.012, shared = NA) {
+timeline_rows <- function(notable, height, line, thinnest = 0.012,
+                          shared = NA) {
   count <- length(notable)
   if (count * 0.85 * line <= height) {
     size <- height / count
@@ -166,7 +167,8 @@ draw_timeline <- function(canvas, scene, data, main) {
   title <- main %||% runs_title(scene$runs)
   top <- draw_heading(canvas, title, count_verdicts(scene$runs)) - 2.3 * line
   parent <- runs$workers > 0L
-  notable <- runs$state %in% c("died", "fault") + parent * (1 + (sum(parent) < 3))
+  notable <- runs$state %in% c("died", "fault") | parent
+  notable <- notable + (parent & sum(parent) < 3L)
   room <- max(top - 3.1 * line, line)
   rows <- timeline_rows(notable, room, line, shared = shared_lanes(runs))
   # A tall row has its text above it, and shows memory as a height too.

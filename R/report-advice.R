@@ -35,7 +35,7 @@ advice_cards <- function(by_command, by_task) {
   shown <- seq_len(min(count, most_requests))
   notes <- c(
     if (count > most_requests) {
-      paste(format_plural(count - most_requests, "smaller command"), "left out.")
+      paste(format_plural(count - most_requests, "more command"), "left out.")
     },
     advice_notes(by_command)
   )
@@ -108,7 +108,9 @@ advice_table <- function(by_task) {
       Count = number_column(x$tasks, format_count),
       Memory = number_column(x$memory, format_binary, x$lower_bound),
       Cores = number_column(known_advice(x, "cores"), format_cores_advised),
-      Time = number_column(known_advice(x, "seconds"), format_seconds, x$lower_bound),
+      Time = number_column(
+        known_advice(x, "seconds"), format_seconds, x$lower_bound
+      ),
       `Memory used` = number_column(x$memory_used, format_binary),
       `Time used` = number_column(x$seconds_used, format_seconds)
     )

@@ -145,6 +145,7 @@ report_notes <- function(scene, runs, charts, options) {
   lines <- charts$data$lines
   thinned <- length(unique(lines$run[lines$thinned]))
   values <- length(unique(scene$log$values$name)) - most_value_panels
+  bare <- sum(!runs$charted)
   omitted <- sum(!is.na(runs$omitted))
   c(
     if (thinned > 0L) {
@@ -153,8 +154,8 @@ report_notes <- function(scene, runs, charts, options) {
         "keep every peak of memory. Each says how."
       )
     },
-    if (!all(runs$charted)) {
-      paste0("There are no charts for ", format_plural(sum(!runs$charted), "run"), ".")
+    if (bare > 0L) {
+      paste0("There are no charts for ", format_plural(bare, "run"), ".")
     },
     if (!scene$whole) {
       "The charts show a part of the time. The rest describes the whole log."

@@ -47,7 +47,7 @@ problem_card <- function(problems, advice) {
   shown <- lapply(utils::head(rows, 10L * most_places), function(own) {
     problem_place(take_rows(problems, own), key)
   })
-  folded <- seq_along(shown) > most_places
+  collapsed <- seq_along(shown) > most_places
   left_out <- length(rows) - length(shown)
   tags$article(
     class = paste("card problem", if (died) "died" else "fault"),
@@ -57,10 +57,10 @@ problem_card <- function(problems, advice) {
     tags$div(
       class = "halves",
       tags$div(
-        shown[!folded],
+        shown[!collapsed],
         html_details(
           format_plural(length(rows) - most_places, "more place"), key,
-          shown[folded],
+          shown[collapsed],
           if (left_out > 0L) {
             html_note(paste(format_count(left_out), "more are not listed."))
           }
@@ -172,7 +172,7 @@ problem_remedy <- function(problems, advice, key) {
   )
 }
 
-# Gives NULL if there is nothing to fold away.
+# Gives NULL if there is nothing to collapse.
 html_details <- function(summary, key, ...) {
   if (length(unlist(list(...))) > 0L) {
     tags <- htmltools::tags

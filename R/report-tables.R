@@ -98,7 +98,9 @@ leak_table <- function(log) {
   report_table(log_leaks(log), function(x) {
     list(
       Phase = report_column(coalesce(phase_label(x$phase), "(whole run)")),
-      Finding = report_column(paste0(ifelse(x$certain, "", "possible "), x$kind)),
+      Finding = report_column(
+        paste0(ifelse(x$certain, "", "possible "), x$kind)
+      ),
       Function = report_column(x[["call"]]),
       Size = number_column(x$bytes, format_bytes),
       Evidence = report_column(x$evidence)

@@ -96,7 +96,7 @@ write_report <- function(log, diagnosis, target, options, live = NULL,
   })
 }
 
-# The page ----------------------------------------------------------------------
+# The page ---------------------------------------------------------------------
 
 # R writes what can be read without scripts. Those in inst/report add the tables
 # and charts, and on a live page replace each element marked `data-part`.
@@ -162,7 +162,9 @@ report_head <- function(title, live) {
     tags$meta(`http-equiv` = "Content-Security-Policy", content = policy),
     tags$meta(name = "autometric-stamp", content = stamp),
     tags$script(htmltools::HTML(poll)),
-    tags$meta(name = "viewport", content = "width=device-width,initial-scale=1"),
+    tags$meta(
+      name = "viewport", content = "width=device-width, initial-scale=1"
+    ),
     tags$link(rel = "icon", href = "data:,"),
     tags$title(valid_text(title))
   )

@@ -103,7 +103,9 @@ loading_seconds <- function(page) {
   as.double(sub(".*loaded ([0-9.]+).*", "\\1", loaded)) / 1000
 }
 seconds <- loading_seconds(page)
-cat(sprintf("  loads in %.2f s, target of 2 s %s\n", seconds, verdict(seconds < 2)))
+cat(sprintf(
+  "  loads in %.2f s, target of 2 s %s\n", seconds, verdict(seconds < 2)
+))
 
 source("tests/testthat/helper-fleet.R")
 small_logs <- function(count) {
@@ -115,7 +117,8 @@ small_logs <- function(count) {
     )
   })
   for (job in seq_len(count)) {
-    own <- sub("@RUN@", sprintf("run%07d", job), lines[[1L + (job %% 100L > 0L)]])
+    own <- lines[[1L + (job %% 100L > 0L)]]
+    own <- sub("@RUN@", sprintf("run%07d", job), own, fixed = TRUE)
     writeLines(sub("@JOB@", job, own), file.path(folder, paste0(job, ".log")))
   }
   folder
@@ -129,6 +132,9 @@ times <- paired_trials(trials = 3L, list(
 growth <- times[["many"]] / times[["few"]]
 cat(sprintf(
   "report of 10,000 small logs: %.1f s, %.1f x log_load(), target of 10 s %s\n",
-  times[["many"]], times[["many"]] / times[["load"]], verdict(times[["many"]] < 10)
+  times[["many"]], times[["many"]] / times[["load"]],
+  verdict(times[["many"]] < 10)
 ))
-cat(sprintf("  %.1f x that of 1,000, target of 12 %s\n", growth, verdict(growth <= 12)))
+cat(sprintf(
+  "  %.1f x that of 1,000, target of 12 %s\n", growth, verdict(growth <= 12)
+))

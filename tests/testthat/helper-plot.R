@@ -69,7 +69,7 @@ made_up_copies <- function(count, size = 20L, killed = 0L) {
 }
 
 # A reading of the stack each second of a made-up run of 60: 15 s in read_data,
-# 30 s in fit_model > lm, which grows by 300 MB, and 15 s in fit_model > predict.
+# 30 s in lm, which grows by 300 MB, and 15 s in predict.
 with_stacks <- function(log, run = "a") {
   calls <- c("read_data", "fit_model > lm", "fit_model > predict")
   log$stacks <- new_table("stacks", list(

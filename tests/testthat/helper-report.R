@@ -9,7 +9,8 @@ read_page <- function(file) {
 
 # The page without its scripts, and with its white space evened out.
 read_markup <- function(file) {
-  body <- regmatches(read_page(file), regexpr("<main>.*</main>", read_page(file)))
+  page <- read_page(file)
+  body <- regmatches(page, regexpr("(?s)<main>.*</main>", page, perl = TRUE))
   gsub("\\s+", " ", body)
 }
 

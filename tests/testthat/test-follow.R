@@ -94,9 +94,23 @@ test_that("a report is live while it is followed, and final afterwards", {
   expect_bad_argument(log_follow(path, 1, "report", view = "phases"), "view")
 })
 
+test_that("a report in the folder that is followed is not read as a log", {
+  folder <- dirname(local_report_path())
+  killed <- system.file("extdata", "killed.log", package = "autometric")
+  file.copy(killed, folder)
+  before <- log_load(folder)
+  state <- new_follower(folder, NULL, NULL)
+  follow_update(state)
+  log_report(folder, file.path(folder, "report.html"))
+  expect_false(follow_update(state))
+  expect_identical(log_load(folder), before)
+})
+
 test_that("a terminal's table is redrawn in place", {
   show <- table_display(in_place = TRUE)
-  display <- function(log) capture_output_lines(show(log, diagnose_runs(log), 0))
+  display <- function(log) {
+    capture_output_lines(show(log, diagnose_runs(log), 0))
+  }
   expect_match(display(made_up_run())[1L], "^1 run")
   expect_identical(display(made_up_run()), character())
   expect_match(display(made_up_fleet(2L))[1L], "^\033\\[3A\033\\[J2 runs")

@@ -3,7 +3,9 @@ stack_totals <- function(call, seconds, resident_growth = 0) {
 }
 
 test_that("a function lies within its caller, the widest first", {
-  stacks <- stack_totals(c("a > b", "a > c", "a", "d > b", ""), c(1, 4, 2, 2, 1))
+  stacks <- stack_totals(
+    c("a > b", "a > c", "a", "d > b", ""), c(1, 4, 2, 2, 1)
+  )
   frames <- flame_data(stacks, "time")$frames
   expect_identical(frames$name, c("all", "a", "d", "c", "b", "b"))
   expect_identical(frames$parent, c(NA, 1L, 1L, 2L, 2L, 3L))

@@ -155,7 +155,8 @@ test_that("mapped files and /dev/shm lie apart from the heap, if large", {
 test_that("memory and CPU are stacked by program, where there are several", {
   log <- made_up_pipeline()
   data <- dashboard(log)
-  expect_true(all(c("Memory by program", "CPU by program") %in% data$panels$title))
+  titles <- c("Memory by program", "CPU by program")
+  expect_identical(data$panels$title[3:4], titles)
   expect_equal(max(line_points(data, "programs", "sort")$value), 5e8)
   expect_equal(max(line_points(data, "programs.1", "gzip")$value), 0.25)
   expect_drawn(plot(log, panels = "programs"), c("sort", "gzip"))

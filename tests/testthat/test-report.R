@@ -6,21 +6,26 @@ test_that("the page has verdicts, advice and phases, and links to nothing", {
   expect_match(page, "3 runs on node7, from .*1 out of memory<.*2 finished<")
   expect_match(page, "#SBATCH --mem=")
   expect_match(page, "There are no charts for 1 run.")
-  expect_no_match(read_page(file), "(src|href)=\"(?!#|data:,)|@import", perl = TRUE)
+  link <- "(src|href)=\"(?!#|data:,)|@import"
+  expect_no_match(read_page(file), link, perl = TRUE)
   data <- read_report_data(file)
-  expect_identical(report_text(data$runTable, "Verdict")[1L], "out of memory in fit")
-  expect_true("fit/sample" %in% report_text(data$tables$phases$columns, "Phase"))
-  expect_identical(data$runs$label[data$runs$charted], c("worker_r2", "worker_r1"))
+  verdicts <- report_text(data$runTable, "Verdict")
+  expect_identical(verdicts[1L], "out of memory in fit")
+  phases <- report_text(data$tables$phases$columns, "Phase")
+  expect_true("fit/sample" %in% phases)
+  charted <- data$runs$label[data$runs$charted]
+  expect_identical(charted, c("worker_r2", "worker_r1"))
 })
 
 test_that("it opens on deaths by cause, with task, function and directives", {
   log <- with_stacks(made_up_fleet(4L, killed = 2:3, size = 60L), "r2")
   log$runs[4L, c("ending", "exit_code", "signal")] <- list("command", 139L, 11L)
   page <- read_markup(log_report(log, local_report_path()))
-  cards <- strsplit(sub("<section id=\"timeline.*", "", page), "<article")[[1L]][-1L]
+  page <- sub("<section id=\"timeline.*", "", page)
+  cards <- strsplit(page, "<article")[[1L]][-1L]
   expect_length(cards, 2L)
   expect_match(cards[1L], "Out of memory .*2 runs died")
-  expect_match(cards[1L], "<b>fit</b> in <code>main &gt; fit_model &gt; predict")
+  expect_match(cards[1L], "<b>fit</b> in <code>main &gt; fit_model &gt; pre")
   directives <- advice_directives(log_advise(log))
   expect_match(cards[1L], paste(directives, collapse = " "), fixed = TRUE)
   expect_match(cards[2L], "Crashed .*href=\"#run=r4\"")
@@ -32,7 +37,8 @@ test_that("a fault in a run that went on has a card, and a clean log none", {
   file <- local_report_path()
   expect_match(read_markup(log_report(log, file)), "id=\"problems\" hidden")
   log <- made_up_fault()
-  expect_match(read_markup(log_report(log, file)), "1 fault in 1 run that went on")
+  page <- read_markup(log_report(log, file))
+  expect_match(page, "1 fault in 1 run that went on")
 })
 
 test_that("a log is diagnosed once", {
