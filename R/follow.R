@@ -59,7 +59,7 @@ log_follow <- function(path, seconds = 2,
   check_number(linger, min = 0)
   if (!is.null(runs)) check_strings(runs)
   state <- new_follower(path, runs, thin)
-  on.exit(cpp_reader_close(state$reader$parser))
+  on.exit(reader_close(state$reader))
   if (display == "auto") {
     visible <- grDevices::dev.cur() > 1L || grDevices::dev.interactive(TRUE)
     display <- if (visible) "plot" else "table"
