@@ -42,7 +42,7 @@ advice_cards <- function(by_command, by_task) {
   list(tags$div(
     class = "card",
     lapply(shown, function(row) advice_request(by_command[row, ], count > 1L)),
-    lapply(notes, html_note),
+    lapply(notes, function(note) tags$p(class = "note", html_prose(note))),
     html_details(
       "Submit the array's tasks by size", "arrays",
       html_lines(advice_arrays(by_command), "arrays")

@@ -105,7 +105,7 @@ problem_place <- function(problems, key) {
       if (nrow(runs) > 1L) paste0(first$who, ": "), first$evidence,
       if (!all(problems$certain)) " The cause is inferred, not on record."
     )),
-    if (!is.na(first$advice)) tags$p(valid_text(first$advice))
+    if (!is.na(first$advice)) tags$p(html_prose(first$advice))
   )
 }
 
@@ -165,7 +165,7 @@ problem_remedy <- function(problems, advice, key) {
   }
   tags$div(
     class = "place",
-    if (length(lines) > 0L) tags$p("Request this next time:"),
+    if (length(lines) > 0L) tags$p("One request for all such jobs:"),
     html_lines(lines, key),
     if (length(resubmit) > 0L) tags$p("Submit these tasks again:"),
     html_lines(resubmit, paste(key, "array"))

@@ -206,6 +206,16 @@ html_note <- function(text) {
   htmltools::tags$p(class = "note", valid_text(text))
 }
 
+# Our own sentences, in which commands stand between backticks.
+html_prose <- function(text) {
+  parts <- as.list(strsplit(valid_text(text), "`", fixed = TRUE)[[1L]])
+  is_code <- seq_along(parts) %% 2L == 0L
+  parts[is_code] <- lapply(parts[is_code], function(code) {
+    htmltools::tags$code(code, .noWS = "outside")
+  })
+  parts
+}
+
 # Lines to paste, with a button that copies them.
 html_lines <- function(lines, key) {
   if (length(lines) == 0L) {
