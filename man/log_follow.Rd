@@ -7,27 +7,30 @@
 log_follow(
   path,
   seconds = 2,
-  display = c("auto", "plot", "table"),
+  display = c("auto", "plot", "table", "report"),
   timeout = Inf,
   times = Inf,
   linger = 0,
   runs = NULL,
   thin = 2000,
-  ...
+  ...,
+  file = "autometric-report.html",
+  overwrite = FALSE
 )
 }
 \arguments{
-\item{path}{Files and folders of logs in this package's format or the
-original's. They need not exist yet.}
+\item{path}{Files and folders of logs, in any format that \code{\link[=log_load]{log_load()}} reads.
+They need not exist yet.}
 
-\item{seconds}{The pause between looks.}
+\item{seconds}{The pause between reads.}
 
-\item{display}{\code{"plot"} or \code{"table"}. \code{"auto"} plots if a device is open or
-one can be opened on screen. In a terminal the table is redrawn in place.}
+\item{display}{\code{"plot"}, \code{"table"} or \code{"report"}. \code{"auto"} plots if a device
+is open or one can be opened on screen. In a terminal the table is redrawn
+in place.}
 
 \item{timeout}{Stop after this many seconds.}
 
-\item{times}{Stop after this many looks.}
+\item{times}{Stop after this many reads.}
 
 \item{linger}{How many seconds to wait for new runs once all have ended.
 \code{Inf} suits a folder whose workers come and go.}
@@ -39,22 +42,30 @@ one can be opened on screen. In a terminal the table is redrawn in place.}
 
 \item{...}{Passed to \link[=plot.autometric_log]{plot()} each time, so the choice
 of \code{view}, \code{panels} and range holds. \code{from = -600} keeps the last ten
-minutes in view.}
+minutes in view. The report takes \code{title}, \code{panels}, \code{from}, \code{to} and
+\code{charts}.}
+
+\item{file, overwrite}{For the report, as in \code{\link[=log_report]{log_report()}}.}
 }
 \value{
 Invisibly, the \code{autometric_log} as last shown.
 }
 \description{
 Shows the runs in \code{path}, and shows them again whenever there is news: as
-\link[=plot.autometric_log]{plot()} would, or as a table of each run's state,
-phase, cores, memory and share of its limit. Only new bytes are read. Files
-that appear in a folder are picked up, and one that is rotated or truncated
-is followed on without losing what it held.
+\link[=plot.autometric_log]{plot()} would, as a table of each run's state, phase,
+function, cores, memory and share of its limit, or as the page of
+\code{\link[=log_report]{log_report()}}. Only new bytes are read. Files that appear in a folder are
+picked up, and one that is rotated or truncated is followed on without losing
+what it held.
 }
 \details{
+The page is one file that is replaced whole. A browser that has it open takes
+in the news by itself, with no server, and keeps the reader's run, zoom,
+search and place. The table is printed too.
+
 It returns when no run is running any more (see \code{\link[=log_diagnose]{log_diagnose()}}), at
-\code{timeout}, after \code{times} looks, or when interrupted. Until the first run
-appears, it waits.
+\code{timeout}, after reading \code{times} times, or when interrupted. Until the first
+run appears, it waits.
 }
 \examples{
 if (log_support()) {

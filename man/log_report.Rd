@@ -11,7 +11,7 @@ log_report(
   panels = NULL,
   from = NULL,
   to = NULL,
-  charts = 20,
+  charts = Inf,
   overwrite = FALSE,
   ...
 )
@@ -25,31 +25,35 @@ log_report(
 \item{title}{The report's heading.}
 
 \item{panels, from, to}{The charts and their range of time, as in
-\code{\link[=plot.autometric_log]{plot.autometric_log()}}. Lines keep the extremes of 1,500 slices of it.}
+\code{\link[=plot.autometric_log]{plot.autometric_log()}}. A shorter range keeps more detail.}
 
-\item{charts}{The most runs that get charts, deaths first. Each adds up to
-about 100 kB for each line. The tables describe all runs.}
+\item{charts}{The most runs that get charts, deaths first. The rest of the
+page describes all runs.}
 
 \item{overwrite}{Whether to replace a file that is not an earlier report.}
 
-\item{...}{Passed to \code{\link[=log_load]{log_load()}} when \code{x} is a path, such as \code{runs}.}
+\item{...}{Passed to \code{\link[=log_load]{log_load()}}, such as \code{runs}.}
 }
 \value{
 \code{file}, invisibly.
 }
 \description{
-Writes one HTML file with each run's verdict, what to request next time,
-leaks, the cost of each phase, and the panels of the
-\link[=plot.autometric_log]{dashboard} as charts. Dragging across a chart zooms
-all of them, and the cursor reads out every line and the phase.
+Writes one HTML file that opens on what went wrong: deaths and faults by
+cause, each with its task, function and advice. Then come a timeline and a
+table of all runs, any run's \link[=plot.autometric_log]{dashboard}, what to
+request for each kind of task, a flame graph, phases and leaks.
 }
 \details{
-The file holds all that it needs and asks nothing of the network. It appears
-whole or not at all. Writing it takes the packages dygraphs, htmltools,
-htmlwidgets and jsonlite, but no pandoc and no graphics device.
+Tables sort and search, and charts zoom, by mouse, touch or keyboard. The
+chosen run and range are in the page's address, so a link leads to them.
+
+The file holds all that it needs and asks nothing of the network. Lines are
+thinned as far as it takes to keep 1,000 runs under 10 MB, and the page says
+what was thinned or left out. It appears whole or not at all. Writing it
+takes the package htmltools, but no pandoc and no graphics device.
 }
 \examples{
-if (log_support() && requireNamespace("dygraphs", quietly = TRUE)) {
+if (log_support() && requireNamespace("htmltools", quietly = TRUE)) {
   path <- tempfile()
   log_start(path, seconds = 0.02)
   x <- log_phase("sort", sort(runif(1e6)))
@@ -60,5 +64,5 @@ if (log_support() && requireNamespace("dygraphs", quietly = TRUE)) {
 }
 }
 \seealso{
-\code{vignette("plots")}.
+\code{\link[=log_follow]{log_follow()}} to keep a report current, \code{vignette("plots")}.
 }

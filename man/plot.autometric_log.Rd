@@ -6,7 +6,7 @@
 \usage{
 \method{plot}{autometric_log}(
   x,
-  view = c("auto", "dashboard", "timeline", "phases"),
+  view = c("auto", "dashboard", "timeline", "phases", "calls"),
   runs = NULL,
   panels = NULL,
   from = NULL,
@@ -15,15 +15,16 @@
   top = 15,
   rollup = FALSE,
   main = NULL,
-  ...
+  ...,
+  measure = c("time", "memory")
 )
 }
 \arguments{
 \item{x}{An \code{autometric_log} from \code{\link[=log_load]{log_load()}}.}
 
-\item{view}{\code{"dashboard"}, \code{"timeline"} or \code{"phases"}. \code{"auto"} is the
-dashboard for one run or when \code{panels} is given, the timeline for several,
-and the phases for a log that has nothing but durations.}
+\item{view}{\code{"dashboard"}, \code{"timeline"}, \code{"phases"} or \code{"calls"}. \code{"auto"} is
+the dashboard for one run or when \code{panels} is given, the timeline for
+several, and the phases for a log that has nothing but durations.}
 
 \item{runs}{The runs to draw: ids, names, jobs, or row numbers of \code{x$runs}.}
 
@@ -44,13 +45,16 @@ each at zero. By default they share a clock unless they lie far apart.}
 \item{main}{A title in place of the usual one. \code{""} gives none.}
 
 \item{...}{Not used.}
+
+\item{measure}{What the calls view shows: \code{"time"}, or \code{"memory"} for the
+growth of resident memory, as in \code{\link[=log_profile]{log_profile()}}.}
 }
 \value{
 Invisibly, what was drawn: a list of data frames in bytes and
 seconds, with times counted as on the axis.
 }
 \description{
-Draws one of three views in base graphics, on any device and in one figure
+Draws one of four views in base graphics, on any device and in one figure
 of it, and leaves \code{\link[graphics:par]{graphics::par()}} as it was.
 }
 \details{
@@ -59,9 +63,12 @@ of it, and leaves \code{\link[graphics:par]{graphics::par()}} as it was.
 bands and a death marked with its verdict from \code{\link[=log_diagnose]{log_diagnose()}}. Up to
 seven runs or processes can share it, a line each.
 \item The \strong{timeline} has a row for each run, coloured by memory against its
-limit, with the deaths marked and first.
-\item The \strong{phases} view has box plots of duration and bars of memory growth for
-the phases that took longest.
+limit, with deaths and faults marked and first.
+\item The \strong{phases} view has box plots of duration for the phases that took
+longest, and bars of the memory that they added at their peak and kept. An
+arrowhead marks a lower bound.
+\item The \strong{calls} view is a flame graph: each function lies under its caller,
+as wide as its share of the time or of the growth of memory.
 }
 
 A series too dense for a line becomes a pale area from its lowest to its
@@ -74,6 +81,7 @@ band.
    Name \tab Shows \cr
    \code{memory} \tab Resident memory and its limit \cr
    \code{cpu} \tab Cores in use and cores allowed \cr
+   \code{programs} \tab Memory and CPU, stacked by program, if there are several \cr
    \code{io} \tab The job's reading and writing \cr
    \code{disk}, \code{network} \tab The node's throughput \cr
    \code{node} \tab The node's CPU, I/O wait and busiest disk \cr
@@ -88,8 +96,9 @@ band.
 
 The default is the rows down to \code{values}, where they have data. \code{memory} also
 has whichever of these add something: the process with its children, the
-cgroup, swap, peaks between samples, and virtual memory under \code{ulimit -v}. A
-limit far above the use is named but left off the scale.
+cgroup, swap, peaks between samples, virtual memory under \code{ulimit -v}, and
+the heap apart from mapped files and \verb{/dev/shm}. A limit far above the use is
+named but left off the scale.
 }
 
 \examples{
@@ -103,6 +112,7 @@ if (log_support()) {
   plot(log)
   plot(log, panels = c("memory", "threads"), from = -0.1)
   plot(log, "phases")
+  plot(log, "calls", measure = "memory")
   unlink(path)
 }
 }
