@@ -64,8 +64,8 @@ may_jump <- function(code) {
   is.name(code) || any(names == "return", names == "break", names == "next")
 }
 
-# R does not tell why a function is being left, so here a jump is a failure if it
-# follows an error, an interrupt, or a condition that a caller catches.
+# R does not tell why a function is being left, so here a jump is a failure if
+# it follows an error, an interrupt, or a condition that a caller catches.
 run_jumping_phase <- function(name, code) {
   signalled <- NULL
   note <- function(condition) signalled <<- union(signalled, class(condition))
@@ -183,14 +183,14 @@ live_heap_bytes <- function() {
 }
 
 # Names the time from now on that is outside any phase. It becomes a phase only
-# if it lasts 0.1 s, takes 10 MB or ends in a failure, and only in a run that has
-# had no phase of its own. NULL ends it.
+# if it lasts 0.1 s, takes 10 MB or ends in a failure, and only in a run that
+# has had no phase of its own. NULL ends it.
 phase_suggest <- function(label) {
   .Call(`_autometric_core_phase_suggest`, label)
 }
 
-# The `phases` table of the active run, else of the last one, with a row for each
-# name and for each open phase. It comes from memory, since a log may be a stream.
+# The `phases` table of the active run, else of the last one, with a row for
+# each name and each open phase. It comes from memory: a log may be a stream.
 active_phase_totals <- function() {
   rows <- core_value(core_phase_rows)
   if (length(rows) == 0L) {

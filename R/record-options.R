@@ -151,8 +151,8 @@ session_marker <- function() {
   paste0("R_SESSION_TMPDIR=", tempdir())
 }
 
-# The runner, which writes a log that is on a network file system. pkgload leaves
-# it where it was built. system.file() would add a millisecond to R's start.
+# The runner, which writes a log that is on a network file system. pkgload
+# leaves it where it was built. system.file() would slow R's start.
 forwarder_path <- function() {
   package <- getNamespaceInfo(topenv(), "path")
   paths <- file.path(package, c("bin", "src"), "autometric-run")
@@ -180,7 +180,8 @@ full_path <- function(path) {
 warn_if_elsewhere <- function(path) {
   current <- core_value(core_status)$path
   # The first comparison needs no answer from a file server.
-  if (!identical(path, recording$path) && !identical(charToRaw(full_path(path)), charToRaw(current))) {
+  if (!identical(path, recording$path) &&
+    !identical(charToRaw(full_path(path)), charToRaw(current))) {
     warn(
       "active", "Already logging to ", quoted(current), ", so nothing goes to ",
       quoted(path), ". Call log_stop() first."

@@ -2,6 +2,7 @@
 #
 #   Rscript bench/record-load.R
 source("bench/record-setup.R")
+# nolint start: object_usage_linter.
 
 added_virtual <- function() {
   log_print(tempfile(), 0.001)
@@ -81,3 +82,4 @@ report_steady("500 idle children, first 20 s", with_package(
   "ours", steady_cost,
   children = 500L, seconds = 20
 ))
+# nolint end

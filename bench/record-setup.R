@@ -52,7 +52,7 @@ helpers <- mget(
 medians <- function(..., rounds = 5L) {
   contenders <- list(...)
   names(contenders) <- seq_along(contenders)
-  paired_trials(contenders, rounds)[, 1L]
+  paired_trials(contenders, rounds)[, 1L] # nolint: object_usage_linter.
 }
 
 both <- function(job, ..., rounds = 5L) {

@@ -6,6 +6,7 @@
 #
 # It uses the installed package, needs callr and ps, and runs on Linux.
 source("bench/record-setup.R")
+# nolint start: object_usage_linter.
 
 tick_cost <- function(pids = NULL) {
   path <- tempfile()
@@ -56,7 +57,8 @@ crowded_cost <- function(program) {
   1e6 * seconds_of(lapply(1:10000, change)) / 1e4
 }
 idlers <- tempfile(fileext = ".so")
-stopifnot(system2("cc", c("-shared -fPIC -pthread bench/idlers.c -o", idlers)) == 0)
+flags <- "-shared -fPIC -pthread bench/idlers.c -o"
+stopifnot(system2("cc", c(flags, idlers)) == 0L)
 crowded <- with_package("ours", crowded_cost, idlers)
 report("The same with 2,000 threads", c(crowded, written[1L]), "us", "1 thread")
 
@@ -80,3 +82,4 @@ for (name in names(works)) {
     with_package("ours", polling_cost, works[[name]])
   ))
 }
+# nolint end

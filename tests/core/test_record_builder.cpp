@@ -28,8 +28,10 @@ TEST(record_fields_of_version_1_are_pinned) {
   CHECK(format::record_marker == "__AM1__");
   CHECK(format::sample::tree_memory_kib == 2 && format::sample::swap_kib == 6);
   CHECK(format::sample::oom_kills == 10 && format::enter::malloc_kib == 5);
-  CHECK(format::stay::completed == 8 && format::stay::leave_fields == 13);
-  CHECK(format::stay::duration_sd_ns == 19 && format::child::cpu_us == 2);
+  CHECK(format::leave::completed == 8 && format::leave::count == 13);
+  CHECK(format::leave::duration_sd_ns == 19 && format::child::cpu_us == 2);
+  CHECK(format::sample::busy_threads == 15 && format::child::exited == 4);
+  CHECK(format::leave::peak_added_kib == 20 && format::at::resident_kib == 1);
 }
 
 TEST(record_text_is_escaped) {

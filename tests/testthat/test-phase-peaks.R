@@ -71,10 +71,11 @@ test_that("exact_peak keeps the peak that the parent is told at exit", {
     "{", quote(log_start(tempfile(), exact_peak = TRUE)),
     quote(hold <- 0), spikes
   ))
+  libraries <- shQuote(paste(.libPaths(), collapse = ":"))
   kib <- system2(
     "/usr/bin/time", c("-f %M", shQuote(c(rscript(), script))),
     stdout = TRUE, stderr = TRUE,
-    env = paste0("R_TESTS= R_LIBS=", shQuote(paste(.libPaths(), collapse = ":")))
+    env = paste0("R_TESTS= R_LIBS=", libraries)
   )
   expect_gt(1024 * as.double(kib[length(kib)]), 3e8)
 })
@@ -88,7 +89,9 @@ test_that("a phase is charged for its children, and not for earlier ones", {
       while (sum(proc.time()[1:2]) < until) sum(x)
     }
     loadNamespace("parallel")
-    for (i in 1:2) log_phase("forks", parallel::mclapply(1:3, work, mc.cores = 3))
+    for (i in 1:2) {
+      log_phase("forks", parallel::mclapply(1:3, work, mc.cores = 3))
+    }
     ready <- tempfile()
     job <- parallel::mcparallel({
       x <- numeric(1e7)

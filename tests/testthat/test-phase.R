@@ -65,7 +65,7 @@ test_that("a phase is completed only if its code ran to its end or returned", {
   }
   cut_short(log_phase("warning", warning("caught")))
   cut_short(log_phase("overflow", endless()))
-  withRestarts(log_phase("restart", invokeRestart("out")), out = function() NULL)
+  withRestarts(log_phase("restart", invokeRestart("out")), out = list)
   cut_short(leave_early("message, return", message("caught")))
   withr::with_options(
     list(expressions = 5e5), cut_short(leave_early("overflow, return", deep()))
@@ -186,7 +186,7 @@ test_that("a million changes keep exact counts in a small log", {
 test_that("a million names take bounded memory, and are all counted", {
   log <- record_worker(phase_rate = 1, quote({
     names <- sprintf("name%07d", 1:1000000)
-    # Compiled first and with nothing to collect, so that only the recorder grows.
+    # R's heap settles in a first loop, so that only the recorder can grow.
     set_all <- compiler::cmpfun(function(names) {
       for (name in names) log_phase_set(name)
     })

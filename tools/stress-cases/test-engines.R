@@ -1,4 +1,4 @@
-test_that("10,000 forks under log_auto() share a file and leave nothing behind", {
+test_that("10,000 forks under log_auto() share a file and leak nothing", {
   folder <- withr::local_tempdir()
   expect_worker_copes(folder = folder, seconds = 900, quote({
     log_auto(folder)

@@ -20,7 +20,7 @@ test_that("a storm of signals reaches the job's handler and tears nothing", {
   expect_identical(unique(log_diagnose(path)$verdict), "finished")
 })
 
-test_that("200 fatal signals at random moments each end the job and are logged", {
+test_that("200 fatal signals at random moments end the job and are logged", {
   folder <- withr::local_tempdir()
   seed <- as.integer(Sys.getenv("STRESS_SEED", "1"))
   expect_worker_copes(folder = folder, seed = seed, quote({

@@ -1,4 +1,4 @@
-test_that("stacks that are read amid recursion, errors and collections are real", {
+test_that("stacks read amid recursion, errors and collections are real", {
   path <- local_log_path()
   expect_worker_copes(path = path, quote({
     ping <- function(n) if (n > 0) pong(n - 1) else stop("bottom")
