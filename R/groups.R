@@ -140,7 +140,3 @@ ratio <- function(x, y) {
   quotient[!is.finite(quotient)] <- NA
   quotient
 }
-
-fill_in <- coalesce
-lagged <- lag
-leading <- lead
