@@ -11,17 +11,19 @@ compression_of <- function(path) {
 # A file's first bytes after decompression, and how it is to be read. NULL if it
 # cannot be.
 inspect_file <- function(path) {
-  try_quietly({
-    head <- readBin(literal_path(path), "raw", head_bytes)
-    # Most files begin with a record, and a fleet has thousands.
-    is_ours <- identical(head[1:3], charToRaw("__A"))
-    compression <- if (is_ours) "file" else compression_of(path)
-    if (compression != "file") {
-      head <- try_quietly(read_decompressed(path, head_bytes)) %||% raw()
-    }
-    is_plain <- is_ours || compression == "file" && is.na(marked_encoding(head))
-    list(head = head, compression = compression, is_plain = is_plain)
-  })
+  head <- core_value(core_file_head, enc2native(path), head_bytes) %||%
+    read_bytes_at(path, head_bytes)
+  # Most files begin with a record, and a fleet has thousands.
+  is_ours <- identical(head[1:3], charToRaw("__A"))
+  compression <- if (is_ours) "file" else try_quietly(compression_of(path))
+  if (is.null(head) || is.null(compression)) {
+    return(NULL)
+  }
+  if (compression != "file") {
+    head <- try_quietly(read_decompressed(path, head_bytes)) %||% raw()
+  }
+  is_plain <- is_ours || compression == "file" && is.na(marked_encoding(head))
+  list(head = head, compression = compression, is_plain = is_plain)
 }
 
 # Gives FALSE if the file could not be read to its end.

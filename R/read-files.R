@@ -72,12 +72,17 @@ read_bytes_at <- function(path, size, offset = 0) {
   }
   on.exit(close(connection))
   if (offset > 0) seek(connection, offset)
-  readBin(connection, "raw", size)
+  try_quietly(readBin(connection, "raw", size))
 }
 
 # file() gives some names, such as "stdin", a meaning of its own.
 literal_path <- function(path) {
   if (identical(basename(path), path)) file.path(".", path) else path
+}
+
+# The C library may be unable to spell a name that R can open, on Windows.
+opens_directly <- function(source, path) {
+  core_value(core_source_open, source, enc2native(path))
 }
 
 # Gives FALSE if the file could not be read to its end.
@@ -92,9 +97,10 @@ read_file <- function(reader, path, inspected, name = path,
                       advance = function(bytes) NULL) {
   source <- core_value(core_new_source, reader, enc2utf8(name))
   on.exit(core_close(source))
-  # The C library may be unable to spell a name that R can open, on Windows.
-  direct <- inspected$is_plain && core_value(core_source_open, source, enc2native(path))
-  whole <- if (direct) {
+  whole <- if (inspected$is_plain && length(inspected$head) < head_bytes) {
+    core_source_feed(source, inspected$head)
+    TRUE
+  } else if (inspected$is_plain && opens_directly(source, path)) {
     feed_directly(source, advance)
   } else {
     feed_decoded(source, path, inspected, advance)

@@ -188,6 +188,23 @@ void core_source_feed(SEXP source, SEXP bytes) {
   R_CheckUserInterrupt();
 }
 
+// The first `size` bytes of a file, or NULL if the C library cannot read it.
+// One of R's connections costs as much as parsing a small log.
+// [[Rcpp::export(rng = false)]]
+void core_file_head(SEXP reply, SEXP path, SEXP size) {
+  SEXP head = Rf_allocVector(RAWSXP, Rf_asInteger(size));
+  autometric::bindings::reply(reply, head);
+  std::FILE* const file = std::fopen(CHAR(STRING_ELT(path, 0)), "rb");
+  if (file == nullptr) return autometric::bindings::reply(reply, R_NilValue);
+  const std::size_t count = std::fread(
+      RAW(head), 1, static_cast<std::size_t>(Rf_xlength(head)), file);
+  const bool failed = std::ferror(file) != 0;
+  std::fclose(file);
+  autometric::bindings::reply(
+      reply,
+      failed ? R_NilValue : Rf_xlengthgets(head, static_cast<R_xlen_t>(count)));
+}
+
 // For plain files, which need not pass through R's heap. `path` is native.
 // [[Rcpp::export(rng = false)]]
 void core_source_open(SEXP reply, SEXP source, SEXP path) {

@@ -126,7 +126,7 @@ TEST(parse_gives_back_any_label_that_was_written) {
     for (auto n = random() % 12; n > 0; --n) {
       label += pieces[random() % pieces.size()];
     }
-    autometric::Record record;
+    autometric::RecordBuilder record;
     record.raw("__AM1__|value|a|0|0").text(label).text(label).real(2.0);
     CHECK(load(record.finish()).rows == Lines{check::spelled(label, 2)});
   }
