@@ -23,6 +23,9 @@ find_files <- function(path, hidden = FALSE) {
     )
   }
   found <- sort(unique(found))
+  # A report that lies beside its logs quotes their messages.
+  pages <- found[grepl("[.]html?$", found, useBytes = TRUE)]
+  found <- setdiff(found, pages[vapply(pages, is_report, logical(1L))])
   size <- file.size(found)
   has_bytes <- !is.na(size) & size > 0
   list(
