@@ -1,5 +1,5 @@
-# A log_read() frame as an autometric_log. It gives what log_load() gives for the
-# same samples from before version 1.0.0: a run for each name and pid, with
+# A log_read() frame as an autometric_log. It gives what log_load() gives for
+# the same samples from before version 1.0.0: a run for each name and pid, with
 # phases and totals estimated from the samples.
 
 log_from_frame <- function(frame, arg) {

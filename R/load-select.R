@@ -129,7 +129,9 @@ select_rows <- function(table, name, selection) {
   }
   switch(name,
     messages = table,
-    phases = in_range(table, table$start, selection, table$start + table$seconds),
+    phases = in_range(
+      table, table$start, selection, table$start + table$seconds
+    ),
     in_range(table, table$time, selection)
   )
 }
@@ -142,8 +144,8 @@ rows_to_keep <- function(table, name, thin) {
   })
 }
 
-# Calls `f` on some `columns` sorted by run and time, and gives its result in the
-# order of `table`. A run without a clock is timed by its rows.
+# Calls `f` on some `columns` sorted by run and time, and gives its result in
+# the order of `table`. A run without a clock is timed by its rows.
 by_run_and_time <- function(table, columns, f) {
   run <- match(table$run, table$run)
   time <- as.double(table$time)
@@ -155,8 +157,8 @@ by_run_and_time <- function(table, columns, f) {
   f(sorted)[order(rows)]
 }
 
-# Notes in `omitted` what `selection` leaves out of each run, so that no analysis
-# takes a part for the whole.
+# Notes in `omitted` what `selection` leaves out of each run, so that no
+# analysis takes a part for the whole.
 note_selection <- function(runs, selection, thinned) {
   runs <- note_omitted(runs, as.double(runs$start) < selection$from, "start")
   runs <- note_omitted(runs, as.double(runs$end) > selection$to, "end")
@@ -170,6 +172,6 @@ note_selection <- function(runs, selection, thinned) {
 note_omitted <- function(runs, where, what) {
   rows <- which(where & !run_omits(runs, what))
   before <- runs$omitted[rows]
-  runs$omitted[rows] <- paste0(ifelse(is.na(before), "", paste0(before, ",")), what)
+  runs$omitted[rows] <- ifelse(is.na(before), what, paste0(before, ",", what))
   runs
 }

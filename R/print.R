@@ -49,7 +49,8 @@ count_runs <- function(runs) {
 }
 
 # Runs without an end come first, as they are what a reader looks for. A job
-# stands before its workers, of which only those that may have failed are listed.
+# stands before its workers, of which only those that may have failed are
+# listed.
 listed_runs <- function(runs, root) {
   is_worker <- root != seq_along(root)
   ended <- runs$ended %in% TRUE
@@ -107,7 +108,8 @@ describe_ends <- function(runs, log) {
   fatal <- last_of(log$events, log$events$fatal, "signal_name")
   place <- paste(" in", format_label(phase, 24L))
   text <- ifelse(is.na(phase), "not recorded", paste0("last seen", place))
-  killed <- paste0("SIG", format_label(fatal, 8L), ifelse(is.na(phase), "", place))
+  place[is.na(phase)] <- ""
+  killed <- paste0("SIG", format_label(fatal, 8L), place)
   text[runs$ended %in% TRUE] <- "ended"
   text[!is.na(fatal)] <- killed[!is.na(fatal)]
   coded <- !is.na(runs$exit_code)

@@ -131,7 +131,8 @@ read_files <- function(reader, files, divert = function(path, head) NA) {
     }
     formats[i] <- divert(path, inspected$head)
     if (is.na(formats[i])) {
-      read <- read_file(reader, path, inspected, files$name[i], progress$advance)
+      name <- files$name[i]
+      read <- read_file(reader, path, inspected, name, progress$advance)
       damaged[i] <- read$damaged
       whole[i] <- read$whole
     }
@@ -169,7 +170,8 @@ new_progress <- function(total, show = interactive(), patience = 2) {
   move_to <- function(bytes) {
     done <<- bytes
     if (show && proc.time()[["elapsed"]] >= due) {
-      bar <<- bar %||% utils::txtProgressBar(0, total, style = 3L, file = stderr())
+      bar <<- bar %||%
+        utils::txtProgressBar(0, total, style = 3L, file = stderr())
       utils::setTxtProgressBar(bar, min(done, total))
     }
   }

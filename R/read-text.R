@@ -50,7 +50,9 @@ valid_utf8 <- function(text) {
 
 # The text of a file, which may be compressed, as one string.
 read_text_utf8 <- function(path, max_bytes = 256e6) {
-  refuse <- function(...) raise("format", "Cannot read ", quoted(path), ": ", ...)
+  refuse <- function(...) {
+    raise("format", "Cannot read ", quoted(path), ": ", ...)
+  }
   if (file.access(path, 4L) != 0L) refuse("it is missing or may not be read.")
   fits <- file.size(path) <= max_bytes
   bytes <- if (fits) read_decompressed(path, max_bytes + 1)

@@ -28,18 +28,18 @@ with_units <- function(frame, units, origin) {
   structure(frame, autometric_units = units, autometric_origin = origin)
 }
 
-# subset() and merge() drop a data frame's attributes, and log_read() must give a
-# plain one. So it notes the outline of the latest frames that it gave in other
-# units than the default, by which a part of one can be known again.
+# subset() and merge() drop a data frame's attributes, and log_read() must give
+# a plain one. So it notes the outline of the latest frames that it gave in
+# other units than the default, by which a part of one can be known again.
 frames_given <- new.env(parent = emptyenv())
 
 note_frame <- function(frame) {
   if (!identical(frame_units(frame), default_units)) {
-    note <- c(
-      frame_outline(frame),
-      list(units = frame_units(frame), origin = attr(frame, "autometric_origin"))
-    )
-    frames_given$notes <- utils::head(unique(c(list(note), frames_given$notes)), 32L)
+    note <- frame_outline(frame)
+    note$units <- frame_units(frame)
+    note$origin <- attr(frame, "autometric_origin")
+    notes <- unique(c(list(note), frames_given$notes))
+    frames_given$notes <- utils::head(notes, 32L)
   }
   frame
 }
@@ -64,7 +64,8 @@ restore_units <- function(frame, arg) {
   }
   part <- frame_outline(frame)
   notes <- Filter(function(whole) {
-    all(part$pids %in% whole$pids, part$low >= whole$low, part$high <= whole$high)
+    all(part$pids %in% whole$pids) &&
+      all(part$low >= whole$low, part$high <= whole$high)
   }, frames_given$notes)
   units <- unique(lapply(notes, `[[`, "units"))
   # A frame in the default units might fit too, unless the memory is in others.
@@ -74,8 +75,8 @@ restore_units <- function(frame, arg) {
   if (length(units) > 0L || has_other_units(frame)) {
     message <- paste0(
       "`", arg, "` has lost the attribute \"autometric_units\", and does not ",
-      "seem to be in the default units. Copy that attribute from the result of ",
-      "log_read(), or read the log in the default units."
+      "seem to be in the default units. Copy that attribute from the result ",
+      "of log_read(), or read the log in the default units."
     )
     stop(new_condition("argument", "error", message, argument = arg))
   }

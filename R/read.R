@@ -12,8 +12,8 @@ read_columns <- c(
 #' Records are picked out of any other text, such as the output of a job. They
 #' may come from any version of the package and from several writers, with
 #' `srun --label` or time prefixes, colours, any line ending, in UTF-8 or with a
-#' byte-order mark, compressed with gzip, bzip2 or xz, or in a CSV or JSON export
-#' from CloudWatch.
+#' byte-order mark, compressed with gzip, bzip2 or xz, or in a CSV or JSON
+#' export from CloudWatch.
 #'
 #' A pipe that `path` names, such as `"/dev/stdin"`, is read to its end, by way
 #' of a temporary file. Pipes within a folder, devices and broken links are

@@ -26,7 +26,8 @@ reader_update <- function(reader, path) {
   formats <- vapply(after, `[[`, character(1L), "format")
   others <- !is.na(formats)
   if (any(changed & others)) {
-    # Other tools' files are read again whole. Their last line may be unfinished.
+    # Other tools' files are read again whole. Their last line may be
+    # unfinished.
     imported <- suppressWarnings(
       import_files(files$path[others], unname(formats[others]), alone = FALSE)
     )

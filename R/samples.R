@@ -6,8 +6,8 @@ sample_memory <- function(samples) {
   coalesce(samples$tree_memory, samples$resident)
 }
 
-# The rise of `counter` for each unit of `clock`, since the last known reading in
-# the same `group`. Rows are in order of time within a group; groups may be
+# The rise of `counter` for each unit of `clock`, since the last known reading
+# in the same `group`. Rows are in order of time within a group; groups may be
 # interleaved. A counter that falls gives NA, and so does a group's first
 # reading, unless counter and clock both start `from_zero`. A row whose clock
 # stands still repeats a reading, and so its rate.

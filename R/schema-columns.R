@@ -28,7 +28,7 @@ log_schema <- local({
     job = text("The scheduler's id of the job."),
     start = time("Time of the first record."),
     end = time("Time of the last record."),
-    ended = flag("Whether the end is on record. If not, it died or still runs."),
+    ended = flag("Whether the end is on record. If not, it died or runs."),
     memory_limit = bytes("The tightest limit on memory, as last in force."),
     cores = cores("Cores that the process may really use."),
     exit_code = whole("Exit status of the process or the command."),
@@ -51,7 +51,7 @@ log_schema <- local({
     command = text("What [log_run()] ran."),
     message = text("The note given to [log_run()]."),
     gpus = text("The machine's GPUs."),
-    last_error = text("`\"allocation\"` if R exited after failing to allocate."),
+    last_error = text("`\"allocation\"` if R exited on a failed allocation."),
     virtual_limit = bytes("The limit on address space (`ulimit -v`)."),
     time_limit = seconds("The time allowed."),
     memory_requested = bytes("Memory that the job asked for."),
@@ -62,7 +62,7 @@ log_schema <- local({
     deadline = time("When the time allowed runs out."),
     peak = bytes("The best estimate of the process tree's largest memory."),
     mean_memory = bytes("The tree's memory, averaged over time."),
-    cpu_seconds = seconds("The tree's CPU time; from `core` without a counter."),
+    cpu_seconds = seconds("The tree's CPU time, by its counter or `core`."),
     read_bytes = bytes("What the tree read."),
     write_bytes = bytes("What the tree wrote."),
     oom_kills = number("Processes of the cgroup that were killed for memory."),
@@ -106,8 +106,8 @@ log_schema <- local({
     resident = bytes("Its memory that is in RAM."),
     virtual = bytes("Its address space."),
     peak = bytes("The kernel's high-water mark of `resident`."),
-    tree_memory = bytes("RAM with its descendants', shared pages counted once."),
-    tree_cpu_seconds = seconds("CPU time with its descendants', exited or not."),
+    tree_memory = bytes("RAM of its tree, shared pages counted once."),
+    tree_cpu_seconds = seconds("CPU time of its tree, exited ones too."),
     read_bytes = bytes("What it and its descendants have read."),
     write_bytes = bytes("What they have written."),
     swap = bytes("Its memory that is swapped out."),
@@ -231,7 +231,7 @@ log_schema <- local({
   )
 
   messages <- list(
-    run = text("Whose line it is. `NA` if no run fits, or several fit equally."),
+    run = text("Whose line it is. `NA` if no run fits, or several do."),
     file = text("The file that holds the line."),
     kind = text("One of the kinds below."),
     text = text("What the line says."),
@@ -247,7 +247,7 @@ log_schema <- local({
     "The frames, outermost first, joined by `\" > \"`. Empty at top level."
   )
   source <- text(
-    "Each frame's `file:line` or nothing, joined likewise. `NA` if none has one."
+    "Each frame's `file:line` or nothing, joined likewise. `NA` if none."
   )
 
   stacks <- list(

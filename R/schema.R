@@ -19,7 +19,8 @@ describe_columns <- function(table) {
     "| `%s` | %s | %s |", rownames(columns), coalesce(columns[, "unit"], ""),
     columns[, "meaning"]
   )
-  paste(c("| Column | Unit | Meaning |", "|---|---|---|", rows), collapse = "\n")
+  header <- c("| Column | Unit | Meaning |", "|---|---|---|")
+  paste(c(header, rows), collapse = "\n")
 }
 
 # Whether a selection left any of `what` out of each run: see `runs$omitted`.

@@ -40,7 +40,7 @@ trial <- function(code, path, rows = NULL, package = "autometric",
 }
 
 measure <- function(trials, rounds = 7L) {
-  asplit(paired_trials(trials, rounds), 1L)
+  asplit(paired_trials(trials, rounds), 1L) # nolint: object_usage_linter.
 }
 
 report <- function(label, result, ours = NULL) {
@@ -178,11 +178,12 @@ growing <- list(
     ))
   }),
   pids = list(300, function(n) {
-    write_log(lines$sample_line(rep(1:100, each = n), pid = seq_len(n), cpu = 1))
+    write_log(lines$sample_line(rep(1:100, each = n), pid = 1:n, cpu = 1))
   }),
   stacks = list(2e4, function(n) {
+    name <- paste0("f", 1:n)
     write_log(rbind(
-      lines$record_line("stack", lines$record_run, 1:n, 1:n, paste0("f", 1:n), ""),
+      lines$record_line("stack", lines$record_run, 1:n, 1:n, name, ""),
       lines$at_line(1:n, 1:n), lines$enter_line(1:n, "fit")
     ))
   }),

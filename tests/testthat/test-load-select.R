@@ -121,7 +121,8 @@ test_that("runs are selected by job, array and task", {
   )
   for (wanted in names(expected)) {
     log <- log_load(path, runs = wanted)
-    expect_identical(log$samples$run, run_id(expected[[wanted]]), label = wanted)
+    ids <- run_id(expected[[wanted]])
+    expect_identical(log$samples$run, ids, label = wanted)
     expect_identical(as_log(whole, runs = wanted), log, label = wanted)
   }
 })

@@ -69,7 +69,8 @@ tick_lines <- function(ticks, tree_memory = 10) {
 
 test_that("an extra sample of the main process is a tick of its own", {
   log <- load_records(
-    tick_lines(0.1), sample_line(0.15, 1024, pid = 2, cpu = 0, tree_memory = 25),
+    tick_lines(0.1),
+    sample_line(0.15, 1024, pid = 2, cpu = 0, tree_memory = 25),
     tick_lines(2:3 / 10)
   )
   expect_identical(rows_in_each_tick(log$samples), c(3L, 1L, 3L, 3L))

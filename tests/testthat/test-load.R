@@ -226,11 +226,14 @@ test_that("other formats load beside ours, compressed or not", {
   expect_lt(nrow(log_load(folder, runs = "prmon", thin = 10)$samples), 50L)
 })
 
-test_that("a job prints with its workers, and lists those that may have failed", {
+test_that("a job prints with its workers, and lists those that failed", {
   workers <- run_id(1:2000)
   log <- load_records(
     start_line(script = "fit.R", job = "9", array_job = "5", array_task = "4"),
-    start_line(1, run = workers, pid = 1:2000, parent = record_run, engine = "fork"),
+    start_line(
+      1,
+      run = workers, pid = 1:2000, parent = record_run, engine = "fork"
+    ),
     end_line(2, "exit", exit_code = 0, run = workers[-7L]),
     enter_line(1, "fit[7]%E2%80%AE", run = workers[7L]),
     signal_line(2, 11, "SEGV", run = workers[7L]), end_line(3)

@@ -164,7 +164,9 @@ test_that("a log on a pipe is read, compressed or not", {
   }))
   withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = "")
   for (writer in c("cat", "gzip")) {
-    command <- paste(writer, "<", shQuote(path), "|", shQuote(rscript()), script)
+    command <- paste(
+      writer, "<", shQuote(path), "|", shQuote(rscript()), shQuote(script)
+    )
     expect_identical(system(command, intern = TRUE), "8 2 /dev/stdin")
   }
 })
@@ -200,8 +202,10 @@ test_that("text is decoded by its mark, and stray bytes as Latin-1", {
   plain <- as_bytes("caf\u00e9", "\r\n")
   for (encoding in names(byte_order_marks)) {
     bytes <- iconv(list(plain), "UTF-8", encoding, toRaw = TRUE)[[1L]]
-    expect_identical(text_of(c(byte_order_marks[[encoding]], bytes)), "caf\u00e9\n")
+    marked <- c(byte_order_marks[[encoding]], bytes)
+    expect_identical(text_of(marked), "caf\u00e9\n")
   }
-  expect_identical(text_of(as.raw(c(0x61, 0, 0xe9, 0xc3, 0xa9))), "a\u00e9\u00e9")
+  mixed <- as.raw(c(0x61, 0, 0xe9, 0xc3, 0xa9))
+  expect_identical(text_of(mixed), "a\u00e9\u00e9")
   expect_error(text_of(plain, 3), "3 B", class = "autometric_format_error")
 })

@@ -25,7 +25,8 @@ test_that("units survive subset(), merge() and their kin", {
     )
     for (x in changed) expect_equal(as_log(x)$runs, expected)
     expect_identical(as_log(subset(frame, time > 0))$runs$peak, expected$peak)
-    expect_identical(as_log(subset(log_read(path), TRUE))$runs$peak, expected$peak)
+    plain <- subset(log_read(path), TRUE)
+    expect_identical(as_log(plain)$runs$peak, expected$peak)
   }
 })
 
