@@ -173,6 +173,10 @@ core_source_feed <- function(source, bytes) {
     invisible(.Call(`_autometric_core_source_feed`, source, bytes))
 }
 
+core_file_head <- function(reply, path, size) {
+    invisible(.Call(`_autometric_core_file_head`, reply, path, size))
+}
+
 core_source_open <- function(reply, source, path) {
     invisible(.Call(`_autometric_core_source_open`, reply, source, path))
 }

@@ -25,6 +25,7 @@ find_files <- function(path, hidden = FALSE) {
   found <- sort(unique(found))
   # A report that lies beside its logs quotes their messages.
   pages <- found[grepl("[.]html?$", found, useBytes = TRUE)]
+  pages <- pages[which(file.size(pages) > 0)]
   found <- setdiff(found, pages[vapply(pages, is_report, logical(1L))])
   size <- file.size(found)
   has_bytes <- !is.na(size) & size > 0

@@ -434,6 +434,17 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_file_head
+void core_file_head(SEXP reply, SEXP path, SEXP size);
+RcppExport SEXP _autometric_core_file_head(SEXP replySEXP, SEXP pathSEXP, SEXP sizeSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type path(pathSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type size(sizeSEXP);
+    core_file_head(reply, path, size);
+    return R_NilValue;
+END_RCPP
+}
 // core_source_open
 void core_source_open(SEXP reply, SEXP source, SEXP path);
 RcppExport SEXP _autometric_core_source_open(SEXP replySEXP, SEXP sourceSEXP, SEXP pathSEXP) {
@@ -594,6 +605,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_close", (DL_FUNC) &_autometric_core_close, 1},
     {"_autometric_core_new_source", (DL_FUNC) &_autometric_core_new_source, 3},
     {"_autometric_core_source_feed", (DL_FUNC) &_autometric_core_source_feed, 2},
+    {"_autometric_core_file_head", (DL_FUNC) &_autometric_core_file_head, 3},
     {"_autometric_core_source_open", (DL_FUNC) &_autometric_core_source_open, 3},
     {"_autometric_core_source_read", (DL_FUNC) &_autometric_core_source_read, 2},
     {"_autometric_core_source_flush", (DL_FUNC) &_autometric_core_source_flush, 3},
