@@ -5,8 +5,8 @@
 namespace autometric {
 namespace {
 
-// Stopping takes at most about the sum of these, whatever hangs.
-constexpr std::int64_t last_sample_wait_ns = second_ns / 2;
+// How long stopping waits for each thing that can hang.
+constexpr std::int64_t last_sample_wait_ns = 3 * second_ns / 2;
 constexpr std::int64_t writer_wait_ns = second_ns / 4;
 constexpr std::int64_t file_server_wait_ns = second_ns;
 
@@ -214,8 +214,7 @@ bool ActiveRun::finish(Ending ending, const ChangeNotes& notes, Status& status,
   const bool may_sample_here =
       processes == 1 && is_main_self_ && !options_.metrics.any();
   const std::int64_t sampled_by_ns =
-      os::steady_ns() + last_sample_wait_ns * (options_.metrics.any() ? 3 : 1) +
-      processes * millisecond_ns;
+      os::steady_ns() + last_sample_wait_ns + processes * 3 * millisecond_ns;
   sampler_.prepare_to_stop();
   const bool is_sampled = thread_.stop(sampled_by_ns, may_sample_here);
   Snapshot now = snapshot(notes);

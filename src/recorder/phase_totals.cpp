@@ -12,6 +12,8 @@ constexpr std::size_t name_bytes = 128 * PhaseTotalsTable::max_names;
 
 // Overflow is kept apart by depth, so that nested time is not counted twice.
 constexpr std::size_t overflow_depths = 8;
+constexpr std::size_t max_entries =
+    PhaseTotalsTable::max_names + overflow_depths + 1;
 
 double mean_ns(const PhaseTotals& totals) {
   return static_cast<double>(totals.duration_ns) /
@@ -92,8 +94,10 @@ double PhaseTotals::duration_sd_ns() const {
   return std::sqrt(squared_deviations / static_cast<double>(count));
 }
 
-PhaseTotalsTable::PhaseTotalsTable() {
-  entries_.reserve(max_names + overflow_depths + 1);
+// Entries point into the names, which therefore never move.
+void PhaseTotalsTable::reserve_one() {
+  if (entries_.size() < entries_.capacity()) return;
+  entries_.reserve(std::min(max_entries, 2 * entries_.size() + 4));
   names_.reserve(name_bytes);
 }
 
@@ -109,6 +113,7 @@ std::uint16_t& PhaseTotalsTable::slot(std::string_view name,
 
 void PhaseTotalsTable::add(std::string_view name, std::size_t depth,
                            const PhaseTotals& totals) {
+  reserve_one();
   std::uint16_t* number = &slot(name, depth);
   if (*number == 0 && depth == 0) {
     name = format::default_phase;

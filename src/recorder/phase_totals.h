@@ -63,8 +63,8 @@ struct PhaseTotals {
   bool completed = true;
 };
 
-// Names that find no room are counted together as __OTHER__. Only the
-// constructor allocates.
+// Names that find no room are counted together as __OTHER__. add() allocates
+// nothing after reserve_one().
 class PhaseTotalsTable {
  public:
   static constexpr std::size_t max_names = 1024;
@@ -75,9 +75,12 @@ class PhaseTotalsTable {
     PhaseTotals totals;
   };
 
-  PhaseTotalsTable();
+  PhaseTotalsTable() = default;
   PhaseTotalsTable(const PhaseTotalsTable&) = delete;
   PhaseTotalsTable& operator=(const PhaseTotalsTable&) = delete;
+
+  // Address space counts against `ulimit -v`, so the table starts small.
+  void reserve_one();
 
   void add(std::string_view name, std::size_t depth, const PhaseTotals& totals);
   const std::vector<Entry>& entries() const { return entries_; }

@@ -87,6 +87,9 @@ void PhaseTracker::enter(const PhaseStack& phases, const Snapshot& now) {
 
 void PhaseTracker::suggest(std::string_view name, const Snapshot& now) {
   if (open_.size() != 1 || open_.back().depth != 0) return;
+  // The sampling thread may be the one to accept it.
+  totals_.reserve_one();
+  unwritten_.reserve_one();
   suggestion_.emplace(name, 1, now, known_descendant_bytes(now));
 }
 

@@ -31,8 +31,9 @@ struct PhaseSummary {
   PhaseTotals totals;
 };
 
-// Every call needs the writer's mutex, and leaves flushing to the caller. Only
-// enter() and summaries() allocate. It reads no clock: callers pass the time.
+// Every call needs the writer's mutex, and leaves flushing to the caller. What
+// the sampling thread calls does not allocate. It reads no clock: callers pass
+// the time.
 class PhaseTracker {
  public:
   PhaseTracker(LogWriter& writer, double changes_per_second);

@@ -56,7 +56,8 @@ TEST(totals_adds_exactly) {
 
 TEST(totals_table_counts_a_million_names_in_the_room_that_it_has) {
   PhaseTotalsTable table;
-  const std::size_t room = table.entries().capacity();
+  // The names, __OTHER__ at eight depths, and __DEFAULT__.
+  const std::size_t room = PhaseTotalsTable::max_names + 9;
   for (std::size_t i = 0; i < 1'000'000; ++i) {
     table.add(std::to_string(i), 1 + i % 20, lasting(3));
   }

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <time.h>
@@ -72,9 +73,11 @@ static atomic_int write_delay_us;
 
 void delay_log_writes(const int* us) { write_delay_us = *us; }
 
-// Only records are delayed, whatever file they go to.
+// Only records on their way to a file are delayed.
 ssize_t write(int descriptor, const void* bytes, size_t size) {
-  if (write_delay_us > 0 && size > 3 && *(const char*)bytes == '_') {
+  struct stat file;
+  if (write_delay_us > 0 && size > 3 && *(const char*)bytes == '_' &&
+      fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode)) {
     usleep(write_delay_us);
   }
   return syscall(SYS_write, descriptor, bytes, size);
