@@ -9,6 +9,7 @@
 #include "os/linux/node_devices.cpp"  // NOLINT
 #include "os/linux/node_user.cpp"  // NOLINT
 #include "os/linux/own_memory.cpp"  // NOLINT
+#include "os/linux/page_allocator.cpp"  // NOLINT
 #include "os/linux/pages.cpp"  // NOLINT
 #include "os/linux/process.cpp"  // NOLINT
 #include "os/linux/process_identity.cpp"  // NOLINT
