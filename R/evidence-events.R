@@ -120,6 +120,11 @@ add_message_evidence <- function(e, log) {
       stated, by_run(log, messages$run)
     )
   }
+  # A shell's report of some other process shows who else was killed.
+  other <- kind == "killed" & messages$detail %in% "KILL" & is.na(messages$last)
+  e$other_killed <- !is.na(e$pid) & (
+    e$run %in% messages$run[other] | e$file %in% messages$file[other]
+  )
   e$messages <- messages
   add_signal(add_final_error(e))
 }
@@ -133,6 +138,7 @@ add_final_error <- function(e) {
   e$error <- as.character(text)
   e$error_is_allocation <- is_memory
   e$lost_peer <- meaning$detail %in% "lost"
+  e$is_mistake <- meaning$detail %in% "mistake"
   e$error_bytes <- coalesce(e$error_bytes, meaning$bytes)
   e$error_limit <- meaning$limit
   # The recorder knows R's own refusals, and the table those of libraries.

@@ -90,10 +90,9 @@ kill_rules <- function(e) {
   reported <- line$found & e$abrupt & !e$spared
   alone <- group_sum(e$abrupt & !e$alive %in% TRUE, e$jobs)[e$jobs$id] == 1
   # The line counts every kill in the step, such as a child's that the run saw.
-  explained <- !is.na(e$killed_at) & !e$killed_at_end
+  explained <- !is.na(e$killed_at) & !e$killed_at_end |
+    e$other_killed & e$lines$killed$sure
   others_near <- group_any(e$abrupt & e$near, e$jobs)[e$jobs$id]
-  # A shell's report of another pid shows who else may have been killed.
-  other_pid <- e$lines$killed$found & !e$lines$killed$sure & !is.na(e$pid)
   cancelled <- e$lines$cancelled$found & !e$ended_before
   # Memory polling would have shown a climb to the limit.
   no_climb <- e$records_signals & e$limit_source %in% "cgroup" &
@@ -133,7 +132,7 @@ kill_rules <- function(e) {
       reported & !explained & !others_near & (alone | !e$between_tasks) &
         !(e$fresh & !line$in_own_file) & !(e$halted & !e$lines$killed$found),
       "out of memory",
-      alone & !(other_pid | no_climb | cancelled | line$doubtful),
+      alone & !(e$other_killed | no_climb | cancelled | line$doubtful),
       scheduler_words(line), memory_words(e),
       resource = e$short_of
     )

@@ -211,7 +211,7 @@ error_rules <- function(e) {
     e$recorded_error & !e$error_is_fatal, "The log ends with", "R halted after"
   )
   stopped <- e$recorded_error | halted | e$failed & !e$abrupt | e$unwound
-  after_kill <- e$end - e$child_killed_at <= 5 |
+  after_kill <- e$end - e$child_killed_at <= 5 & !e$is_mistake |
     e$lost_peer & (e$killed_at >= e$phase_start |
       e$lines$memory_kill$found & is.na(e$oom_kills))
   # An allocation that R printed and then outlived is not the last error's

@@ -3,57 +3,69 @@
 \name{print.autometric_diagnosis}
 \alias{print.autometric_diagnosis}
 \alias{log_diagnose}
-\title{Say how each run ended, in which task, and why}
+\title{Say how each run ended, in which task and function, and why}
 \usage{
 \method{print}{autometric_diagnosis}(x, n = 10L, ...)
 
-log_diagnose(x)
+log_diagnose(x, by = c("run", "phase"))
 }
 \arguments{
 \item{x}{Paths of logs or of folders of them, the result of \code{\link[=log_load]{log_load()}}, or
 a data frame from \code{\link[=log_read]{log_read()}}. Include the scheduler's output files: their
 lines are matched to runs by job id.}
 
-\item{n}{The most deaths, or groups of them, to print.}
+\item{n}{The most deaths and faults, or groups of them, to print.}
 
 \item{...}{Ignored.}
+
+\item{by}{\code{"run"} gives a row for each run, and for each job whose output
+shows a death but holds no records. \code{"phase"} gives a row for each thing
+that went wrong: each death, lost child and failed task.}
 }
 \value{
-A data frame with a row for each run:
+A data frame:
 \itemize{
-\item \code{run}, \code{name}, \code{host}, \code{job}: which run it is.
+\item \code{run}, \code{name}, \code{host}, \code{job}, \code{array_task}: which run it is.
 \item \code{verdict}: one of the above.
-\item \code{certain}: \code{TRUE} if a record or a message states the verdict, \code{FALSE} if
-it is inferred.
+\item \code{certain}: \code{TRUE} if a record or a message about this process and this
+moment states the verdict, and nothing speaks against it.
 \item \code{phase}: where the run died, or is now; \code{NA} after an orderly end.
 \item \code{peak}: the most memory that the process tree held, in bytes. After a
 kill under a cgroup's limit, the cgroup's use if that was more.
 \item \code{memory_limit}: the limit that binds, in bytes.
 \item \code{oom_kills}: how many processes the kernel was seen to kill for memory
-in the run's cgroup. A finished run can have lost a child that way.
+in the run's cgroup, which others may share.
 \item \code{evidence}: what the verdict rests on, in words.
+\item \code{signal}: the number of the signal that ended it.
+\item \code{error}: the message of the error that ended it.
+\item \code{call}: the functions that it was in, outermost first, such as
+\code{"fit_model > lm > model.matrix"}.
+\item \code{faults}: how many children it lost and tasks failed while it went on. A
+\code{finished} run can have some.
 }
 
-It prints the deaths first, a sentence for each, grouped by verdict and
-task when there are many.
+It prints a sentence for each death and fault, causes before their
+consequences, grouped by verdict and task when there are many. It names the
+tasks of an array to submit again.
 }
 \description{
-Weighs each run's records together with the lines that R and the scheduler
-printed beside them. It never invents a cause: a process that vanishes far
-below its memory limit, with no word from anyone, is \code{unknown}.
+Weighs what each process recorded of its own end, then the lines that R,
+other programs and the scheduler printed beside it, and last how near it was
+to its limit. It never invents a cause: a process that disappears far below
+its memory limit, with no word from anyone, is \code{unknown}.
 }
 \details{
 \tabular{ll}{
    Verdict \tab Given when \cr
    \code{finished} \tab The end is on record, with no failure. \cr
-   \code{running} \tab The process is alive on this host, or its log is fresh. \cr
-   \verb{out of memory} \tab A kill or failed allocation, or a stop near the limit. \cr
+   \code{running} \tab The process is alive, or its log is fresh. \cr
+   \verb{out of memory} \tab A kill or refused allocation, or a stop near the limit. \cr
    \verb{time limit} \tab The scheduler says so, or the log stops at the deadline. \cr
    \code{cancelled} \tab The scheduler says so, or a signal asked it to end. \cr
    \code{crashed} \tab A segmentation fault, an abort or the like. \cr
-   \code{failed} \tab An R error halted it, or its exit code is not 0. \cr
-   \verb{ended idle} \tab It went between tasks with no sign of trouble. \cr
-   \code{unknown} \tab It went, and nothing says why. \cr
+   \code{failed} \tab An error halted it, or its exit code is not 0. \cr
+   \verb{ended idle} \tab A worker was stopped between tasks. \cr
+   \code{unknown} \tab The process disappeared, and nothing says why. \cr
 }
 
 

@@ -339,3 +339,16 @@ test_that("exit statuses have one meaning", {
   expect_identical(meaning$direct, c(FALSE, FALSE, FALSE, TRUE, FALSE, FALSE))
   expect_match(meaning$words[6L], "0xC0000005")
 })
+
+test_that("a kill that another process accounts for is not the cause", {
+  killed <- sprintf("job: line 2: %d Killed   Rscript x.R", c(99L, 4120L))
+  expect_verdict(
+    c(killed[1L], slurm_fit, at_share(1, 0.1), killed[2L], slurm[["oom"]]),
+    "unknown", FALSE
+  )
+  typo <- c(
+    in_fit(), at_share(8, 0.1, oom_kills = 1),
+    "Error in f() : could not find function \"f\"", halted, ended(exit_code = 1)
+  )
+  expect_verdict(typo, "failed", TRUE)
+})
