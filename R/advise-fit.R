@@ -55,20 +55,26 @@ fit_trend <- function(size, used) {
     return(constant)
   }
   curve <- best_curve(size / max(size), used)
-  rises <- isTRUE(curve$slope > 1e-6 * level)
+  better_trend(constant, utils::modifyList(constant, curve), size, used)
+}
+
+better_trend <- function(constant, curve, size, used) {
+  rises <- isTRUE(curve$slope > 1e-6 * constant$intercept)
   if (length(used) == 2L) {
     constant$reach <- max(size)
-    return(if (rises) utils::modifyList(constant, curve) else constant)
+    return(if (rises) curve else constant)
   }
   constant$error <- fit_curve(size, used, 0)$error
-  fitted <- utils::modifyList(constant, curve)
-  trend <- trend_at(fitted, size)
+  if (!rises) {
+    return(constant)
+  }
+  trend <- trend_at(curve, size)
   saves <- mean(trend) * max(used / trend) <= 1.01 * max(used)
-  if (rises && curve$error < 0.9 * constant$error && isTRUE(saves)) {
-    return(fitted)
+  if (isTRUE(saves & curve$error < 0.9 * constant$error)) {
+    return(curve)
   }
   # A rise that is too noisy to use is still a reason not to extrapolate flat.
-  if (rises && stats::cor(size, used) > 0.7) {
+  if (stats::cor(size, used) > 0.7) {
     constant$reach <- max(size)
   }
   constant
