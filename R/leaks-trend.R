@@ -55,7 +55,8 @@ find_trend <- function(samples, run, min_bytes) {
   samples$peak <- NA_real_
   samples$measure <- "resident"
   leak <- measure_leak(samples, rows, min_bytes, judge_with_garbage, TRUE)
-  if (is.null(leak)) {
+  # Memory that was given back by the end has not leaked.
+  if (is.null(leak) || leak$rise < leak$bytes / 2) {
     return(NULL)
   }
   last <- take_rows(samples, rows[length(rows)])

@@ -77,7 +77,10 @@ test_that("a step, a sawtooth and too few samples are no trend", {
   step <- log_leaks(stack_log(rep("f", 30L), rep(c(100, 0), c(5L, 25L))))
   sawtooth <- log_leaks(stack_log(rep("f", 30L), c(60, 60, -120)))
   short <- log_leaks(stack_log(rep("f", 4L), 200))
-  expect_identical(vapply(list(step, sawtooth, short), nrow, 0L), integer(3L))
+  returned <- log_leaks(stack_log(rep("f", 30L), c(rep(10, 29L), -280)))
+  for (leaks in list(step, sawtooth, short, returned)) {
+    expect_identical(nrow(leaks), 0L)
+  }
   expect_output(print(step), "no\\s+steady\\s+rise")
   expect_output(print(short), "could not be seen")
 })
