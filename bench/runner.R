@@ -24,17 +24,18 @@ calls_behind <- function(prefix, calls = 20L) {
   loop <- sprintf("for i in $(seq %d); do %s /bin/true; done", calls, prefix)
   function() {
     on.exit(unlink(".autometric", recursive = TRUE))
-    1000 * time_of(system(loop)) / calls
+    1000 * time_of(system(loop)) / calls # nolint: object_usage_linter.
   }
 }
 
 report_added_time <- function() {
   link <- suppressMessages(autometric::log_link(folder, native = TRUE))
-  times <- paired_trials(trials = 15L, warm_up = TRUE, list(
+  ways <- list(
     bare = calls_behind(""),
     "native link" = calls_behind(paste(shQuote(link), "run -q")),
     "script" = calls_behind(paste(shQuote(script), "run -q"))
-  ))
+  )
+  times <- paired_trials(ways, 15L, TRUE) # nolint: object_usage_linter.
   for (way in rownames(times)[-1L]) {
     added <- times[way, ] - times["bare", ]
     cat(sprintf(

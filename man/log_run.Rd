@@ -31,29 +31,13 @@ log_run(
 output are written beside it, with \code{.info.json}, \code{.stdout} or \code{.stderr} in
 place of \code{.log}. Missing folders are created.}
 
-\item{seconds}{Seconds between samples.}
+\item{seconds, poll, metrics}{As in \code{\link[=log_start]{log_start()}}.}
 
-\item{poll}{The longest gap between looks at memory, in seconds. By default
-the gap shrinks as memory nears its limit.}
-
-\item{metrics}{Groups of figures to add: any of \code{"system"}, \code{"user"} and
-\code{"gpu"}, or \code{"all"}.}
-
-\item{name}{The run's name. By default, the program's.}
-
-\item{message}{A note to keep with the run.}
-
-\item{capture, echo}{Which of the program's streams to save in files, and
-which to pass on: \code{"all"}, \code{"stdout"}, \code{"stderr"} or \code{"none"}.}
+\item{name, message, capture, echo, before, after, wait, quiet}{The runner's options
+of these names, which \verb{autometric run --help} describes. \code{capture} and
+\code{echo} take \code{"all"}, \code{"stdout"}, \code{"stderr"} or \code{"none"}.}
 
 \item{input}{A file for the program's standard input. By default it is empty.}
-
-\item{before, after}{Seconds for which to watch the node before and after the
-command, as the phases \code{baseline: before} and \code{baseline: after}.}
-
-\item{wait}{Whether to go on until the program's descendants have ended too.}
-
-\item{quiet}{\code{FALSE} prints a short summary on standard error.}
 }
 \value{
 An \code{autometric_log} of this one run: see \code{\link[=log_load]{log_load()}}.

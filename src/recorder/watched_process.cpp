@@ -1,6 +1,5 @@
 #include "recorder/watched_process.h"
 
-#include <limits>
 #include <utility>
 
 #include "os/self.h"
@@ -146,17 +145,6 @@ void WatchedProcess::write(LogWriter& writer, std::string_view phase,
       .escaped(phase);
   writer.continue_sample().numbers(numbers);
   writer.commit(is_finished_ ? os::Priority::essential : os::Priority::routine);
-}
-
-std::optional<double> process_age_seconds(os::Pid pid) {
-  os::Process process;
-  os::ProcessInfo info;
-  os::ProcessState state = process.open(pid, os::Keep::nothing);
-  if (state == os::ProcessState::alive) state = process.read(info);
-  if (state == os::ProcessState::gone || state == os::ProcessState::zombie)
-    return std::nullopt;
-  if (!info.age_ns) return std::numeric_limits<double>::infinity();
-  return static_cast<double>(*info.age_ns) / 1e9;
 }
 
 std::size_t main_index(const std::vector<Watched>& watched) {

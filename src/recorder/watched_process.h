@@ -87,9 +87,6 @@ class WatchedProcess {
   Metric written_tree_cpu_us_;
 };
 
-// Nothing if the process has exited; infinite if the system does not tell.
-std::optional<double> process_age_seconds(os::Pid pid);
-
 // The main process is the caller if it is watched, else the first.
 std::size_t main_index(const std::vector<Watched>& watched);
 

@@ -24,15 +24,15 @@ void link_device(const Scratch& tree, const std::string& link,
   std::filesystem::create_symlink("../devices/" + bus + "/x/y", path);
 }
 
-// The figures are sectors read and written, and milliseconds busy.
-std::string disk_line(const std::string& name, int figure) {
-  const std::string n = std::to_string(figure);
+// The values are sectors read and written, and milliseconds busy.
+std::string disk_line(const std::string& name, int value) {
+  const std::string n = std::to_string(value);
   return "   8  0 " + name + " 1 0 " + n + " 0 1 0 " + n + "0 0 0 " + n +
          "00 0 0 0 0 0\n";
 }
 
-std::string net_line(const std::string& name, int figure) {
-  const std::string n = std::to_string(figure);
+std::string net_line(const std::string& name, int value) {
+  const std::string n = std::to_string(value);
   return "  " + name + ":" + n + " 1 0 0 0 0 0 0 " + n + "0 1 0 0 0 0 0 0\n";
 }
 

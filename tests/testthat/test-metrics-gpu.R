@@ -39,7 +39,7 @@ test_that("what the driver does not tell is missing", {
   expect_length(readings(log, "gpu_busy"), 1L)
 })
 
-test_that("a driver that fails or hangs costs only the GPU figures", {
+test_that("a driver that fails or hangs costs only the GPU metrics", {
   for (fault in c("no driver", "hang at start", "hang later")) {
     log <- measure_gpus(fault)
     expect_true(log$runs$ended)

@@ -1,5 +1,5 @@
 # The system table, from the real node under known loads. Other programs may add
-# to the node's figures, so most bounds are lower ones.
+# to the node's metrics, so most bounds are lower ones.
 
 # A rate, added up over the run.
 total <- function(log, column) {

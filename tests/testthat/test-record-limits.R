@@ -59,7 +59,7 @@ test_that("a climb, a retreat and a kill are written between ticks", {
   expect_identical(nrow(log_load(path)$samples), 5L)
 })
 
-test_that("poll looks at memory however much headroom there is", {
+test_that("poll reads memory however much headroom there is", {
   log <- record_worker(seconds = 1000, poll = 0.005, quote({
     kept <- numeric(1e7)
     wait_for(nrow(log_read(log_status()$path)) > 0L)

@@ -4,12 +4,12 @@ expect_agrees_with_time <- function(script) {
     "run", "-l", "job.log", "--overwrite", "/usr/bin/time", "-o", "time.txt",
     "-f", "%M %U %S", "sh", "-c", script
   )
-  figures <- scan("time.txt", quiet = TRUE)
-  peak <- 1024 * figures[1L]
-  cpu <- sum(figures[2:3])
+  numbers <- scan("time.txt", quiet = TRUE)
+  peak <- 1024 * numbers[1L]
+  cpu <- sum(numbers[2:3])
   runs <- log_load("job.log")$runs
   testthat::expect_lte(abs(runs$peak - peak), max(0.02 * peak, 3e6))
-  # time cuts each of its two figures down to 10 ms.
+  # time cuts each of its two numbers down to 10 ms.
   testthat::expect_lte(
     abs(runs$cpu_seconds - (cpu + 0.01)), max(0.05 * cpu, 0.02)
   )
