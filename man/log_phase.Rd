@@ -35,7 +35,8 @@ Phases work the same, and cost almost nothing, while no log is active.
 \details{
 \code{log_phase()} runs \code{code} as a phase nested in the current one: a step inside
 the task \code{fit} is \code{fit/step}. The phase closes on any exit, and is recorded
-as not completed after an error or an interrupt.
+as not completed after an error, an interrupt, or any other condition that
+ends \code{code} early.
 
 \code{log_phase_set()} relabels the innermost level, and does nothing if the label
 is the same. \code{log_phase_reset()} unsets it. crew and targets call these two

@@ -16,7 +16,7 @@ log_print(
 \code{"/dev/stdout"}, \code{"/dev/stderr"} or \code{"/dev/fd/N"}, which the job may print
 to as well.}
 
-\item{seconds}{How long to wait, from 0.001 to 86,400.}
+\item{seconds}{How long to wait, at least 0.001.}
 
 \item{pids}{Up to 10,000 process ids, whose names appear in the log. Phases
 and limits are measured on this process if it is among them, else on the

@@ -15,7 +15,11 @@ log_start(
   poll = NULL,
   phase_rate = 200,
   gc = FALSE,
-  interface = NULL
+  interface = NULL,
+  signals = TRUE,
+  errors = TRUE,
+  stack = TRUE,
+  exact_peak = FALSE
 )
 
 log_stop(summary = FALSE)
@@ -27,7 +31,7 @@ log_active()
 \code{"/dev/stdout"}, \code{"/dev/stderr"} or \code{"/dev/fd/N"}, which the job may print
 to as well.}
 
-\item{seconds}{The time between ticks, from 0.001 to 86,400. The first sample
+\item{seconds}{The time between ticks, at least 0.001. The first sample
 comes after one interval.}
 
 \item{pids}{Up to 10,000 process ids, whose names appear in the log. Phases
@@ -37,16 +41,16 @@ first.}
 \item{error}{Whether a system that cannot record (see \code{\link[=log_support]{log_support()}}) is an
 error. If \code{FALSE}, the call does nothing there.}
 
-\item{metrics}{Further groups of figures: any of \code{"system"} (the node),
+\item{metrics}{Further groups of metrics: any of \code{"system"} (the node),
 \code{"user"} (all of this user's processes on it) and \code{"gpu"}, or \code{"all"}. See
 \code{vignette("metrics")}.}
 
-\item{poll}{A fixed time in seconds between looks at memory, or \code{Inf} for no
-looks between ticks. By default the time follows the headroom.}
+\item{poll}{A fixed time in seconds between polls of memory, or \code{Inf} for
+none. By default the time follows the headroom and the work in a phase.}
 
 \item{phase_rate}{How many phase changes a second get records of their own,
-after a burst of 50 seconds' worth (10,000 by default). The rest are folded
-into exact totals by name. \code{Inf} keeps them all.}
+after a burst of 50 seconds' worth (10,000 by default). The rest are added
+to exact totals by name. \code{Inf} keeps them all.}
 
 \item{gc}{Whether to collect garbage at every phase change and record the
 memory still in use, which gives \code{\link[=log_leaks]{log_leaks()}} firm evidence. A collection
@@ -54,6 +58,26 @@ takes tens of milliseconds or more.}
 
 \item{interface}{The one network interface to count with
 \code{metrics = "system"}. By default, the hardware interfaces together.}
+
+\item{signals}{Whether to record the signals that can end R (SEGV, BUS, ABRT,
+ILL, FPE, TERM, HUP, INT, USR1, USR2 and XCPU), with their sender. Each is
+then passed on, so R does what it would have done. An ignored signal stays
+ignored, and a handler that is installed later takes precedence. Turn this
+off for a library that installs its handler only where it finds none.}
+
+\item{errors}{Whether to record the message, cut at 255 characters, of the
+error that halts R or of a refused allocation. A message can hold the job's
+data. If \code{FALSE}, only the kind and the size refused are kept.}
+
+\item{stack}{Whether to record R's call stack: names and lines, never
+arguments. This rests on R's private layout; see \code{vignette("stacks")}. It
+and the two above apply only if this process is among \code{pids}.}
+
+\item{exact_peak}{Whether to reset the kernel's high-water mark of memory at
+each phase change, which makes each phase's \code{peak} exact. Linux only. What
+\code{time -v} or a scheduler is told at exit stays the same, but while the job
+runs, \code{VmHWM} and its own \code{getrusage()} show only the peak since the last
+change, and the peak of its children is at least its own.}
 
 \item{summary}{Whether to print what each phase cost.}
 }
@@ -75,12 +99,26 @@ start a run of its own.
 A destination that cannot be opened is an error. After that, nothing that
 goes wrong with the log stops the job: a full disk, a full pipe or a lost
 reader drops records, \code{\link[=log_status]{log_status()}} counts them, and \code{log_stop()} warns. A
-file that is deleted or rotated is made again within a second or one tick.
+file that is deleted or rotated is made again within a second or two ticks.
 
-Between ticks the thread looks at memory, more often as it nears the limit,
-and writes an extra sample when it has climbed. That is how the log of a
-killed worker shows memory at the limit; see \code{vignette("post-mortem")}.
+On Linux and macOS, a log on a network file system is written by a small
+helper process, \code{autometric-run --forward-log}. While the file server is slow
+or away the job runs on, up to 8 MB of records wait, and \code{log_stop()} or R's
+exit waits at most a second. Only \code{log_start()} itself waits for the server.
+
+Between ticks the thread polls memory. Near the limit it writes an extra
+sample when memory has climbed, which is how the log of a killed worker shows
+memory at the limit; see \code{vignette("post-mortem")}. In a phase it finds the
+phase's peak; see \code{vignette("phases")}.
 }
+\section{Defaults}{
+
+An argument that is not given, other than \code{path} and \code{pids}, is taken from an
+option such as \code{autometric_exact_peak}, else from a variable such as
+\code{AUTOMETRIC_EXACT_PEAK}. That reaches workers which another package starts.
+In a variable, write flags as \code{true} or \code{false}, and \code{metrics} with commas.
+}
+
 \examples{
 \dontshow{if (log_support()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 path <- tempfile()

@@ -15,9 +15,11 @@ this process:
 start; \code{NA} before the first run.
 \item \code{ticks}, \code{missed}: ticks taken, and ticks skipped because they were late.
 \item \code{records}, \code{dropped}: records written, and records lost.
-\item \code{folded}: stays in a phase that were folded past \code{phase_rate}.
+\item \code{folded}: calls of phases that were only added to totals, past
+\code{phase_rate}.
 \item \code{error}: why the last lost record could not be written, or \code{NA}.
 \item \code{cpu_seconds}: the CPU time of the logging thread.
+\item \code{stack_error}: why R's call stack is not being recorded, or \code{NA}.
 }
 }
 \description{

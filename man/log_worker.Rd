@@ -14,8 +14,8 @@ log_worker(dir, ..., pids = c(worker = Sys.getpid()))
 \item{pids}{The processes to watch: see \code{\link[=log_start]{log_start()}}.}
 }
 \value{
-The path that the process is logging to, invisibly, or \code{NA} if this
-system cannot record and \code{error = FALSE}.
+The path that the process is logging to, invisibly, or \code{NA} if it
+cannot log and \code{error = FALSE}.
 }
 \description{
 Starts logging this process to a new file in \code{dir}, named
@@ -23,6 +23,10 @@ Starts logging this process to a new file in \code{dir}, named
 added if that name is taken. If the process is logging already, nothing
 changes. So it can be called at the top of every task, in a fork, in an
 \code{.Rprofile} or in a job template. The log ends when R exits.
+}
+\details{
+With \code{error = FALSE}, a log that cannot start gives one warning instead of an
+error, and a call a minute later tries again.
 }
 \examples{
 if (log_support()) {

@@ -25,7 +25,8 @@ A function.
 Returns a function with the arguments of \code{fun}. Each call of it starts the
 process's log with \code{\link[=log_worker]{log_worker()}} if none is running, and runs \code{fun} as a
 phase. Hand it to \code{clustermq::Q()}, a future or \code{\link[parallel:mclapply]{parallel::mclapply()}} in
-place of \code{fun}. Workers need the package installed, not attached.
+place of \code{fun}. Workers need the package installed, not attached. If a
+worker cannot log, it warns once and runs its tasks all the same.
 }
 \details{
 Defaults, missing arguments, \code{...}, lazy evaluation, conditions and the
