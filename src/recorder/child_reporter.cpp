@@ -32,7 +32,7 @@ void ChildReporter::report(ProcessTree& tree, std::int64_t now_ns) {
   }
   tree.exited().clear();
 
-  std::vector<Descendant>& all = tree.descendants();
+  Descendants& all = tree.descendants();
   const std::size_t first = next_;
   for (std::size_t turn = 0; turn < all.size(); ++turn) {
     const std::size_t index = (first + turn) % all.size();

@@ -79,7 +79,6 @@ ProcessTree::ProcessTree(std::vector<WatchedProcess>& watched,
       urgent_pss_budget_(pss_rate, urgent_pss_burst),
       roots_(watched.size()),
       found_(max_descendants) {
-  descendants_.reserve(max_descendants);
   exited_.reserve(max_exited);
   pids_.reserve(watched.size() + max_descendants);
   for (const WatchedProcess& process : watched) pids_.push_back(process.pid());
@@ -259,7 +258,7 @@ void ProcessTree::search() {
     adopt_children(watched.pid(), i, totals(i).root_memory.anonymous_bytes());
   }
   if (launched_) adopt_children(self_, main_, 0);
-  // The list grows as it is walked, but never moves.
+  // The list grows, and may move, as it is walked.
   for (std::size_t i = 0; i < descendants_.size(); ++i) {
     const Descendant& child = descendants_[i];
     if (child.idle_updates == idle_after) continue;
@@ -290,8 +289,12 @@ void ProcessTree::adopt(os::Pid pid, Metric parent, std::size_t root,
   if (info.forked) {
     child.memory.inherit(parent_bytes, info.faulted_bytes.has_value());
   }
+  try {
+    descendants_.push_back(std::move(child));
+  } catch (const std::bad_alloc&) {
+    return;  // The job has used up its address space.
+  }
   pids_.insert(std::lower_bound(pids_.begin(), pids_.end(), pid), pid);
-  descendants_.push_back(std::move(child));
   changed_ns_ = updated_ns_;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "os/page_allocator.h"
 #include "os/process.h"
 #include "recorder/busy_threads.h"
 #include "recorder/token_bucket.h"
@@ -42,7 +43,9 @@ struct Descendant {
   int idle_updates = 0;  // In a row, in which it used no CPU time.
 };
 
-// Only the constructor allocates.
+using Descendants = std::vector<Descendant, os::PageAllocator<Descendant>>;
+
+// Only the constructor calls malloc().
 class ProcessTree {
  public:
   static constexpr std::size_t max_descendants = 4096;
@@ -72,7 +75,7 @@ class ProcessTree {
   // The totals of a watched process's tree, with that process's last reading.
   const TreeTotals& totals(std::size_t index);
 
-  std::vector<Descendant>& descendants() { return descendants_; }
+  Descendants& descendants() { return descendants_; }
 
   // The last readings of those that have exited, for the caller to clear.
   std::vector<ChildReading>& exited() { return exited_; }
@@ -127,7 +130,7 @@ class ProcessTree {
   TokenBucket urgent_pss_budget_;
   os::ChildFinder finder_;
   std::vector<Root> roots_;
-  std::vector<Descendant> descendants_;
+  Descendants descendants_;
   std::vector<ChildReading> exited_;
   std::vector<os::Pid> pids_;
   std::vector<os::Pid> found_;
