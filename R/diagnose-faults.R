@@ -105,6 +105,7 @@ survived_errors <- function(log, e, ruling) {
       ifelse(messages$kind == "allocation", !on_record, by_crew)
   )
   text <- c(events$message[recorded], messages$text[printed])
+  text <- without_explanation(text)
   is_memory <- c(
     events$kind[recorded], messages$kind[printed]
   ) == "allocation" |

@@ -39,8 +39,8 @@ verdict_verbs <- rbind(
   finished = c("finished", "finished")
 )
 
-# One sentence for each row of diagnose_runs() or diagnose_phases():
-# "fit.R (job 5_4) ran out of memory in fit, in fit_model > lm > model.matrix."
+# One sentence for each row of diagnose_runs() or diagnose_phases(), such as
+# "fit.R (job 5_4) ran out of memory in fit, in fit_model > lm".
 diagnosis_sentence <- function(diagnosis) {
   subject <- c(run = "", child = "A child of ", task = "A task of ")
   paste0(

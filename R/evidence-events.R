@@ -42,7 +42,7 @@ add_event_evidence <- function(e, log) {
   c(e, list(
     recorded_error = !is.na(error),
     error_is_fatal = events$fatal[error] %in% TRUE,
-    error_message = events$message[error],
+    error_message = without_explanation(events$message[error]),
     error_is_allocation = events$kind[error] %in% "allocation",
     error_resource = events$resource[error],
     error_bytes = events$bytes[error],
@@ -56,6 +56,12 @@ add_event_evidence <- function(e, log) {
     event_call = events$call[cause],
     event_source = events$source[cause]
   ))
+}
+
+# log_auto() adds a worker's diagnosis to its parent's error. That is no
+# evidence about the parent.
+without_explanation <- function(message) {
+  sub("(?s)\\s+autometric: .*", "", message, perl = TRUE)
 }
 
 # `messages` with what the table of messages says about each.

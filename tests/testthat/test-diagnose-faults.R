@@ -14,7 +14,11 @@ worker <- function(number, task, ...) {
 failing_parent <- function(...) {
   c(
     recording_fit(run = parent, pid = 1), ...,
-    error_line(long_ago + 5.1, "error reading from connection", run = parent),
+    error_line(
+      long_ago + 5.1,
+      "error reading from connection\nautometric: f ran out of memory.",
+      run = parent
+    ),
     end_line(long_ago + 5.2, "exit", exit_code = 1, run = parent)
   )
 }
