@@ -6,7 +6,7 @@ namespace autometric {
 namespace {
 
 // Nanoseconds of CPU time a second, and at once.
-constexpr double phase_polling_rate = 0.002 * second_ns;
+constexpr double phase_polling_rate = 0.0018 * second_ns;
 constexpr double phase_polling_burst = 5 * millisecond_ns;
 
 // While memory rises, a peak is missed by at most the growth between two polls.

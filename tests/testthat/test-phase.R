@@ -192,6 +192,7 @@ test_that("a million names take bounded memory, and are all counted", {
     })
     invisible(gc())
     set_all(rep(names[1:2], 1e5))
+    log_phase_reset()
     log_phase("all", log_phase("first", set_all(names)))
   }))
   tasks <- log$phases[log$phases$depth == 2L, ]
