@@ -16,12 +16,18 @@ in_fresh_r <- function(job, ...) {
 # pauses, and then makes them all anew.
 tick_cost <- function(stack, pause) {
   names <- paste0("step_", 1:60)
-  bodies <- c(lapply(names[-1L], call), quote(Sys.sleep(pause)))
+  bodies <- lapply(c(paste0(names[-1L], "()"), "Sys.sleep(pause)"), str2lang)
   for (i in 1:60) assign(names[i], as.function(bodies[i], environment()))
   autometric::log_start(tempfile(), stack = stack)
+  # The first reading has every name to look up.
+  pause_later <- pause
+  pause <- 1.5
+  do.call(names[1L], list())
+  pause <- pause_later
+  before <- autometric::log_status()
   for (i in seq_len(5 / pause)) do.call(names[1L], list())
-  status <- autometric::log_status()
-  1e6 * status$cpu_seconds / status$ticks
+  after <- autometric::log_status()
+  1e6 * (after$cpu_seconds - before$cpu_seconds) / (after$ticks - before$ticks)
 }
 
 cost <- paired_trials(trials = 3L, list(

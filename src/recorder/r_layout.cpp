@@ -161,6 +161,14 @@ Node read_node(Address object) {
           node.pointers[1], node.pointers[2]};
 }
 
+bool replace_by_heads(Address* calls, std::size_t count) {
+  std::array<os::MemoryRange, os::max_memory_ranges> ranges{};
+  for (std::size_t i = 0; i < count; ++i) {
+    ranges[i] = {calls[i] + offsetof(NodeObject, pointers), word_bytes};
+  }
+  return count == 0 || os::checked_read(ranges.data(), count, calls);
+}
+
 Name symbol_name(Address symbol) {
   const Node node = read_node(symbol);
   return node.type == Type::symbol ? read_string(node.first) : Name();

@@ -64,6 +64,9 @@ class Name {
 
 Node read_node(Address object);
 
+// Replaces each of up to 128 calls by what it calls, in one system call.
+bool replace_by_heads(Address* calls, std::size_t count);
+
 // These give 0, or empty text, for an object of another type.
 Name symbol_name(Address symbol);
 Name file_name(Address path);  // Without its folders.

@@ -96,6 +96,11 @@ r::Name without_separator(const r::Name& name) {
 
 }  // namespace
 
+r::Name plain_frame_name(r::Address head) {
+  const r::Name name = r::symbol_name(head);
+  return is_placeholder(name) ? r::Name() : without_separator(name);
+}
+
 r::Name frame_name(ContextList contexts) {
   const r::Node call = r::read_node(contexts[0].call);
   // Compiled code can open a function's context with no call.

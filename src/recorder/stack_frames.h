@@ -13,6 +13,10 @@ namespace autometric {
 // was handed over. Empty if the context is stale.
 r::Name frame_name(ContextList contexts);
 
+// The same, if the head of the call is a symbol that needs no more than its
+// spelling. Otherwise empty.
+r::Name plain_frame_name(r::Address head);
+
 // "file.R:12": the line that `function` is running, if `running` is a srcref
 // within it, else the line of its definition. Empty without a srcref.
 r::Name frame_source(const r::SourceRange& definition, r::Address running);

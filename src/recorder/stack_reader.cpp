@@ -46,6 +46,16 @@ const StackReader::Frame& StackReader::kept_frame(std::size_t index) const {
                                               : index + depth_ - kept())];
 }
 
+template <typename Visit>
+void StackReader::for_kept_calls(ContextList contexts, Visit visit) const {
+  std::size_t level = 0;
+  for (std::size_t i = contexts.size; i-- > 0 && level < depth_;) {
+    if (!contexts[i].is_function()) continue;
+    if (level < outer_frames || level + inner_frames >= depth_) visit(i, level);
+    ++level;
+  }
+}
+
 bool StackReader::read(std::size_t most_calls) {
   // If naming was slow, another round checks that the calls are still running,
   // and names those that are new since.
@@ -55,17 +65,20 @@ bool StackReader::read(std::size_t most_calls) {
     const std::int64_t walked_ns = os::steady_ns();
     depth_ = std::min(count_calls(contexts), most_calls);
     std::size_t known_levels = depth_;
+    std::array<r::Address, outer_frames + inner_frames> heads{};
+    std::size_t count = 0;
+    for_kept_calls(contexts, [&](std::size_t index, std::size_t level) {
+      heads[count++] = contexts[index].call;
+      if (!(frames_[slot_of(level)].context == contexts[index]))
+        known_levels = std::min(known_levels, level);
+    });
+    if (known_levels < depth_ && !r::replace_by_heads(heads.data(), count))
+      continue;
     bool is_whole = true;
-    std::size_t level = 0;
-    for (std::size_t i = contexts.size; i-- > 0 && level < depth_;) {
-      if (!contexts[i].is_function()) continue;
-      if (level < outer_frames || level + inner_frames >= depth_) {
-        if (!(frames_[slot_of(level)].context == contexts[i]))
-          known_levels = std::min(known_levels, level);
-        is_whole = describe(contexts, i, level) && is_whole;
-      }
-      ++level;
-    }
+    count = 0;
+    for_kept_calls(contexts, [&](std::size_t index, std::size_t level) {
+      is_whole = describe(contexts, index, level, heads[count++]) && is_whole;
+    });
     const bool is_safe =
         known_levels == depth_ || os::steady_ns() - walked_ns < safe_naming_ns;
     if (is_whole && is_safe) return true;
@@ -79,7 +92,7 @@ bool StackReader::read(std::size_t most_calls) {
 }
 
 bool StackReader::describe(ContextList contexts, std::size_t index,
-                           std::size_t level) {
+                           std::size_t level, r::Address head) {
   Frame& frame = frames_[slot_of(level)];
   const r::Context& context = contexts[index];
   // The next call inwards knows from which line it was made.
@@ -94,25 +107,31 @@ bool StackReader::describe(ContextList contexts, std::size_t index,
   }
   // A fork may copy this frame half written, so it is invalid meanwhile.
   frame.context = {};
-  std::atomic_thread_fence(std::memory_order_release);
-  const Frame& caller = frames_[slot_of(level == 0 ? 0 : level - 1)];
-  const bool is_recursion = caller.context.call == context.call &&
-                            caller.context.function == context.function &&
-                            caller.context.address == context.next;
-  if (is_recursion) {
-    frame.name = caller.name;
-  } else if (!is_known) {
-    frame.name = frame_name(contexts.from(index));
-  }
+  std::atomic_signal_fence(std::memory_order_release);
+  if (!is_known) frame.name = name_of(contexts.from(index), head);
   if (frame.name.empty()) return false;
   frame.source = source_of(context, index > 0 ? &callee : nullptr);
   const std::hash<std::string_view> hash_of;
   frame.hash = combine_hash(combine_hash(0, hash_of(frame.name.view())),
                             hash_of(frame.source.view()));
   frame.callee = callee;
-  std::atomic_thread_fence(std::memory_order_release);
+  std::atomic_signal_fence(std::memory_order_release);
   frame.context = context;
   return true;
+}
+
+// R never frees a symbol, so its name can be kept.
+r::Name StackReader::name_of(ContextList contexts, r::Address head) {
+  Symbol& symbol = symbols_[combine_hash(0, head) % symbols_.size()];
+  if (head != 0 && symbol.address == head) return symbol.name;
+  const r::Name name = plain_frame_name(head);
+  if (name.empty()) return frame_name(contexts);
+  symbol.address = 0;
+  std::atomic_signal_fence(std::memory_order_release);
+  symbol.name = name;
+  std::atomic_signal_fence(std::memory_order_release);
+  symbol.address = head;
+  return name;
 }
 
 // Finding a line takes dozens of reads. The same call in the same function is
@@ -125,7 +144,7 @@ const r::Name& StackReader::source_of(const r::Context& context,
   if (source.function == context.function && source.place == place)
     return source.text;
   source.function = 0;
-  std::atomic_thread_fence(std::memory_order_release);
+  std::atomic_signal_fence(std::memory_order_release);
   source.text = {};
   if (const auto definition = function_definition(context.function)) {
     source.text = frame_source(
@@ -137,7 +156,7 @@ const r::Name& StackReader::source_of(const r::Context& context,
     if (!layout_.read(&again, 1) || again.call != place) return source.text;
   }
   source.place = place;
-  std::atomic_thread_fence(std::memory_order_release);
+  std::atomic_signal_fence(std::memory_order_release);
   source.function = context.function;
   return source.text;
 }

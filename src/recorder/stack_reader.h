@@ -50,6 +50,11 @@ class StackReader {
     std::uint64_t hash = 0;
   };
 
+  struct Symbol {
+    r::Address address = 0;
+    r::Name name;
+  };
+
   struct Source {
     r::Address function = 0;
     r::Address place = 0;
@@ -57,7 +62,13 @@ class StackReader {
   };
 
   const r::Name& source_of(const r::Context& context, const r::Context* callee);
-  bool describe(ContextList contexts, std::size_t index, std::size_t level);
+  r::Name name_of(ContextList contexts, r::Address head);
+  bool describe(ContextList contexts, std::size_t index, std::size_t level,
+                r::Address head);
+
+  // Calls `visit(index, level)` for each call that is kept, outermost first.
+  template <typename Visit>
+  void for_kept_calls(ContextList contexts, Visit visit) const;
   std::size_t kept() const;
   const Frame& kept_frame(std::size_t index) const;
   static std::size_t slot_of(std::size_t level);
@@ -69,6 +80,7 @@ class StackReader {
   // They also serve the next reading, in which most calls are still running.
   std::array<Frame, outer_frames + inner_frames> frames_;
   std::array<Source, 256> sources_;
+  std::array<Symbol, 512> symbols_;
 };
 
 }  // namespace autometric

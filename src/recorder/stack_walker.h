@@ -27,8 +27,8 @@ struct ContextList {
 // is the result; calls that last only microseconds are left out.
 class StackWalker {
  public:
-  // R's default limit is 5,000 nested calls.
-  static constexpr std::size_t capacity = 10240;
+  // R allows 5,000 nested calls by default, and 500 more to error handlers.
+  static constexpr std::size_t capacity = 5632;
 
   explicit StackWalker(const r::Layout& layout) : layout_(layout) {}
 
