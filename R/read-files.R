@@ -182,5 +182,3 @@ new_progress <- function(total, show = interactive(), patience = 2) {
     finish = function() if (!is.null(bar)) close(bar)
   )
 }
-
-attempt <- try_quietly

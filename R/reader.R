@@ -40,8 +40,6 @@ reader_close <- function(reader) {
   core_close(reader$parser)
 }
 
-cpp_reader_close <- function(parser) core_close(parser)
-
 reader_log <- function(reader) {
   ours <- collect_log(reader$parser, release = FALSE, reader$selection)
   bind_logs(list(ours, reader$imported))

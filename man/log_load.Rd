@@ -39,10 +39,10 @@ phases that overlap it. Each is a date-time, a date, text such as
 \item{thin}{Keep about this many ticks of each run, evenly spread over time,
 so that a fleet's logs fit in memory. A tick is kept whole. Always kept are
 the ticks with each stretch's largest \code{resident}, \code{tree_memory} and
-\code{cgroup_memory}, with a rise in a count of kills, and with each pid's first,
-largest and last 32 samples. \code{children} keeps about as many ticks, and those
-of each child's largest and last row. \code{system} and \code{stacks} keep as many
-rows and their last 32.}
+\code{cgroup_memory}, with a rise in a count of kills, and with each pid's
+first, largest and last 32 samples. \code{children} keeps about as many ticks,
+and those of each child's largest and last row. \code{system} and \code{stacks} keep
+as many rows and their last 32.}
 
 \item{hidden}{Whether to read files and folders whose names begin with a dot
 when searching a folder.}
@@ -83,7 +83,7 @@ each file, name and pid.\tabular{lll}{
    \code{job} \tab  \tab The scheduler's id of the job. \cr
    \code{start} \tab  \tab Time of the first record. \cr
    \code{end} \tab  \tab Time of the last record. \cr
-   \code{ended} \tab  \tab Whether the end is on record. If not, it died or still runs. \cr
+   \code{ended} \tab  \tab Whether the end is on record. If not, it died or runs. \cr
    \code{memory_limit} \tab bytes \tab The tightest limit on memory, as last in force. \cr
    \code{cores} \tab cores \tab Cores that the process may really use. \cr
    \code{exit_code} \tab  \tab Exit status of the process or the command. \cr
@@ -100,7 +100,7 @@ each file, name and pid.\tabular{lll}{
    \code{command} \tab  \tab What \code{\link[=log_run]{log_run()}} ran. \cr
    \code{message} \tab  \tab The note given to \code{\link[=log_run]{log_run()}}. \cr
    \code{gpus} \tab  \tab The machine's GPUs. \cr
-   \code{last_error} \tab  \tab \code{"allocation"} if R exited after failing to allocate. \cr
+   \code{last_error} \tab  \tab \code{"allocation"} if R exited on a failed allocation. \cr
    \code{virtual_limit} \tab bytes \tab The limit on address space (\code{ulimit -v}). \cr
    \code{time_limit} \tab seconds \tab The time allowed. \cr
    \code{memory_requested} \tab bytes \tab Memory that the job asked for. \cr
@@ -111,7 +111,7 @@ each file, name and pid.\tabular{lll}{
    \code{deadline} \tab  \tab When the time allowed runs out. \cr
    \code{peak} \tab bytes \tab The best estimate of the process tree's largest memory. \cr
    \code{mean_memory} \tab bytes \tab The tree's memory, averaged over time. \cr
-   \code{cpu_seconds} \tab seconds \tab The tree's CPU time; from \code{core} without a counter. \cr
+   \code{cpu_seconds} \tab seconds \tab The tree's CPU time, by its counter or \code{core}. \cr
    \code{read_bytes} \tab bytes \tab What the tree read. \cr
    \code{write_bytes} \tab bytes \tab What the tree wrote. \cr
    \code{oom_kills} \tab  \tab Processes of the cgroup that were killed for memory. \cr
@@ -128,7 +128,7 @@ each file, name and pid.\tabular{lll}{
    \code{records_stack} \tab  \tab Whether R's call stack was being recorded. \cr
    \code{exact_peak} \tab  \tab Whether the kernel's peak was reset for each phase. \cr
    \code{records_end} \tab  \tab Whether the format records a normal end, so that a run without one died or still runs. \cr
-   \code{garbage_collected} \tab  \tab \code{FALSE} if the program has no garbage collector, so that all of its memory is in use. \cr
+   \code{garbage_collected} \tab  \tab \code{FALSE} if the program is known to have no garbage collector, so that all of its memory is in use. \cr
    \code{omitted} \tab  \tab What \code{tables}, \code{from}, \code{to} and \code{thin} left out of this run, separated by commas: \code{start}, \code{end}, \code{thinned}, and names of tables. \code{NA} if nothing. \cr
 }
 }
@@ -148,8 +148,8 @@ those written for a dead process have no time, and are left out.\tabular{lll}{
    \code{resident} \tab bytes \tab Its memory that is in RAM. \cr
    \code{virtual} \tab bytes \tab Its address space. \cr
    \code{peak} \tab bytes \tab The kernel's high-water mark of \code{resident}. \cr
-   \code{tree_memory} \tab bytes \tab RAM with its descendants', shared pages counted once. \cr
-   \code{tree_cpu_seconds} \tab seconds \tab CPU time with its descendants', exited or not. \cr
+   \code{tree_memory} \tab bytes \tab RAM of its tree, shared pages counted once. \cr
+   \code{tree_cpu_seconds} \tab seconds \tab CPU time of its tree, exited ones too. \cr
    \code{read_bytes} \tab bytes \tab What it and its descendants have read. \cr
    \code{write_bytes} \tab bytes \tab What they have written. \cr
    \code{swap} \tab bytes \tab Its memory that is swapped out. \cr
@@ -293,7 +293,7 @@ spelled the stack out was lost.\tabular{lll}{
    \code{time} \tab  \tab When the stack was read. \cr
    \code{phase} \tab  \tab The label of the phase, or \code{"__DEFAULT__"} outside any. \cr
    \code{call} \tab  \tab The frames, outermost first, joined by \code{" > "}. Empty at top level. \cr
-   \code{source} \tab  \tab Each frame's \code{file:line} or nothing, joined likewise. \code{NA} if none has one. \cr
+   \code{source} \tab  \tab Each frame's \code{file:line} or nothing, joined likewise. \code{NA} if none. \cr
    \code{resident} \tab bytes \tab The process's RAM at that moment. \cr
 }
 }
@@ -316,32 +316,34 @@ limit that the process recorded. These are never thinned.\tabular{lll}{
    \code{bytes} \tab bytes \tab The size that was refused, or the new limit. \cr
    \code{resource} \tab  \tab Who refused: \code{"memory"} (the system) or \code{"R heap"} (R's own limit). For a limit, who set it. \cr
    \code{call} \tab  \tab The frames, outermost first, joined by \code{" > "}. Empty at top level. \cr
-   \code{source} \tab  \tab Each frame's \code{file:line} or nothing, joined likewise. \code{NA} if none has one. \cr
+   \code{source} \tab  \tab Each frame's \code{file:line} or nothing, joined likewise. \code{NA} if none. \cr
 }
 }
 
 \section{\code{messages}}{
 
-A row for each line of R, a shell or a scheduler that may explain a death.
-The latest 16 of each kind are kept for a run, cut at 500 bytes.\tabular{lll}{
+A row for each line of a program, a shell or a scheduler that may explain a
+death. The latest 16 of each kind are kept for a run, cut at 500 bytes.\tabular{lll}{
    Column \tab Unit \tab Meaning \cr
-   \code{run} \tab  \tab Whose line it is. \code{NA} if no run fits, or several fit equally. \cr
+   \code{run} \tab  \tab Whose line it is. \code{NA} if no run fits, or several do. \cr
    \code{file} \tab  \tab The file that holds the line. \cr
    \code{kind} \tab  \tab One of the kinds below. \cr
    \code{text} \tab  \tab What the line says. \cr
    \code{last} \tab  \tab Whether the run showed no sign of carrying on after it. \cr
+   \code{job} \tab  \tab The job that the line or its file's name refers to. \cr
+   \code{time} \tab  \tab The time of the run's record just before the line, if any. \cr
+   \code{call} \tab  \tab The stack that R printed with an error or a crash. \cr
+   \code{use} \tab bytes \tab The memory that a scheduler says the job used. \cr
+   \code{limit} \tab bytes \tab The limit that it says the job had. \cr
 }
 
 
 The kinds are \code{"oom"} (a scheduler or the kernel reports a memory kill),
-\code{"allocation"} (R or C++ could not allocate), \code{"time limit"}, \code{"cancelled"}
-(or preempted), \code{"node failure"}, \code{"crash"}, \code{"error"} (R's), \code{"halted"}
-(\verb{Execution halted}) and \code{"killed"} (a shell's report).
-
-A line that names a job has a row for each run of the attempt that it
-follows, in any file. In a file without records, the job may be in the name,
-as in \verb{slurm-123.out}. Other lines go by the label of \code{srun --label}, or else
-to the run whose records stop there.
+\code{"allocation"} (a program could not allocate), \code{"time limit"}, \code{"cancelled"}
+(or preempted), \code{"node failure"}, \code{"crash"}, \code{"error"} (R's or Python's),
+\code{"halted"} (\verb{Execution halted}) and \code{"killed"} (a shell's report, or a
+warning of a lost child). A scheduler's line has a row for each run that was
+going at the time. \code{vignette("post-mortem")} says how a line finds its run.
 }
 
 \section{What can be read}{
@@ -349,8 +351,8 @@ to the run whose records stop there.
 Records are picked out of any other text, such as the output of a job. They
 may come from any version of the package and from several writers, with
 \code{srun --label} or time prefixes, colours, any line ending, in UTF-8 or with a
-byte-order mark, compressed with gzip, bzip2 or xz, or in a CSV or JSON export
-from CloudWatch.
+byte-order mark, compressed with gzip, bzip2 or xz, or in a CSV or JSON
+export from CloudWatch.
 
 A pipe that \code{path} names, such as \code{"/dev/stdin"}, is read to its end, by way
 of a temporary file. Pipes within a folder, devices and broken links are

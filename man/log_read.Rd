@@ -41,10 +41,9 @@ A data frame with a row for each sample. Copies are not dropped.\tabular{ll}{
 
 The attributes \code{autometric_units} and \code{autometric_origin} hold the units
 and the time of the earliest sample. Other functions of the package convert
-by them. A frame in other units than the default also has the class
-\code{autometric_samples}, which keeps them through \code{\link[=subset]{subset()}}, \code{\link[=merge]{merge()}} and
-\code{\link[=transform]{transform()}}. A frame without them is taken to be in the default units,
-or refused if its numbers show that it is not.
+by them. \code{\link[=subset]{subset()}} and \code{\link[=merge]{merge()}} drop them. A part of a frame from this R
+session is still known by its numbers. Any other is taken to be in the
+default units, or refused if its numbers show that it is not.
 }
 \description{
 Reads the samples in log files into one data frame, in the order in which
@@ -55,8 +54,8 @@ they stand. \code{\link[=log_load]{log_load()}} reads everything else that a log
 Records are picked out of any other text, such as the output of a job. They
 may come from any version of the package and from several writers, with
 \code{srun --label} or time prefixes, colours, any line ending, in UTF-8 or with a
-byte-order mark, compressed with gzip, bzip2 or xz, or in a CSV or JSON export
-from CloudWatch.
+byte-order mark, compressed with gzip, bzip2 or xz, or in a CSV or JSON
+export from CloudWatch.
 
 A pipe that \code{path} names, such as \code{"/dev/stdin"}, is read to its end, by way
 of a temporary file. Pipes within a folder, devices and broken links are

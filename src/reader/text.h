@@ -15,7 +15,6 @@ inline constexpr std::size_t npos = std::string_view::npos;
 
 // A string's place in a TextPool.
 using TextId = std::uint32_t;
-using Text = TextId;
 inline constexpr TextId no_text = 0;
 
 class TextPool {

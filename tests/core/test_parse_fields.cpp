@@ -10,7 +10,7 @@ namespace {
 
 using autometric::reader::Cursor;
 using autometric::reader::parse_real;
-using autometric::reader::Text;
+using autometric::reader::TextId;
 using autometric::reader::TextPool;
 
 const char* const many_digits = "9081726354190827364599";
