@@ -24,7 +24,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   const std::size_t thin = size % 3;
   const check::Loaded whole = check::load(bytes, 1 << 16, thin);
-  if (!(check::load(bytes, 1 + size % 61, thin) == whole)) std::abort();
+  const check::Loaded pieces = check::load(bytes, 1 + size % 61, thin);
+  if (!(pieces == whole) || pieces.positions != whole.positions) std::abort();
   if (check::list_samples(bytes, true) != check::list_samples(bytes, false)) {
     std::abort();
   }

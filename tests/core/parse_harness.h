@@ -17,6 +17,9 @@ struct Loaded {
   std::vector<std::string> rows;  // One for each record that makes a row.
   std::vector<std::string> summaries;
   std::int64_t damaged = 0;
+  // Where runs and lines stand in their file. These depend on the order of the
+  // records, so they are compared apart.
+  std::vector<std::int64_t> positions;
 
   bool operator==(const Loaded& other) const {
     return rows == other.rows && summaries == other.summaries &&
@@ -93,10 +96,12 @@ inline Loaded load(std::string_view bytes, std::size_t block_bytes = 1 << 16,
   for (Run* run : loader.runs()) describe(*run, loader.pool(), loaded);
   for (const Timeline* file : loader.timelines()) {
     for (const Span& span : file->spans()) {
-      loaded.summaries.push_back(spelled("span", span.label, span.carried_on));
+      loaded.summaries.push_back(spelled("span", span.label));
+      loaded.positions.push_back(span.carried_on);
     }
     for (const OutputLine& line : file->lines()) {
-      loaded.summaries.push_back(spelled(line.text, line.position));
+      loaded.summaries.push_back(line.text);
+      loaded.positions.push_back(line.position);
     }
   }
   return loaded;

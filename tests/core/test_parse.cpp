@@ -83,6 +83,7 @@ TEST(parse_is_the_same_for_any_size_of_block) {
   const Loaded whole = load(text);
   for (std::size_t block = 1; block < 200; ++block) {
     CHECK(load(text, block) == whole);
+    CHECK(load(text, block).positions == whole.positions);
     CHECK(load(utf16, block) == whole);
   }
 }
