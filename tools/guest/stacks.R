@@ -71,7 +71,11 @@ run_in_crew <- function() {
     data = list(innocent = innocent, in_crew = function() numeric(8e7))
   )
   events <- "/sys/fs/cgroup/in_crew/memory.events"
-  while ("oom_kill 0" %in% readLines(events)) Sys.sleep(1)
+  deadline <- Sys.time() + 150
+  while ("oom_kill 0" %in% readLines(events) && Sys.time() < deadline) {
+    controller$scale()
+    Sys.sleep(1)
+  }
   controller$terminate()
 }
 
