@@ -23,7 +23,10 @@ auto_append <- function(condition, text) {
 # explained yet. NULL if the logs show none.
 auto_explanation <- function(pid = NULL) {
   began <- Sys.time()
-  if (isTRUE(began < auto_state$search_again)) {
+  # A search for any worker often finds nothing new, which says nothing of one
+  # for a certain worker.
+  pause <- if (is.null(pid)) "search_again" else "search_pid_again"
+  if (isTRUE(began < auto_state[[pause]])) {
     return(NULL)
   }
   repeat {
@@ -37,7 +40,7 @@ auto_explanation <- function(pid = NULL) {
     Sys.sleep(0.1)
   }
   # An engine may report one loss for each of a thousand tasks.
-  auto_state$search_again <- Sys.time() + 5 * (Sys.time() - began)
+  auto_state[[pause]] <- Sys.time() + 5 * (Sys.time() - began)
   NULL
 }
 

@@ -16,7 +16,7 @@ forwarding_frames <- c(
   "with_dir", "with_options", "with_seed", "with_envvar", "with_timeout",
   ".composeTry", "inner.do", "do_one", "fwrap", "staticClusterApply",
   "dynamicClusterApply", "selectChildren", "readChild", "msg$data$fun",
-  "job$fun", "fun", "func", "what", "task"
+  "job$fun", "fun", "func", "what", "task", "value[[...]]"
 )
 
 # From one of these inwards, R is reporting an error or compiling a function.
