@@ -107,18 +107,26 @@ memory_kills <- function(log) {
   room <- ifelse(is_node, runs$node_memory[main$id], runs$memory_limit[main$id])
   kill <- last_before(kills$run, -kills$time, main$id, -main$time)
   ranked <- order(full, na.last = NA)
-  top <- as.integer(
-    group_last(ranked, list(id = kill[ranked], size = nrow(kills)))
-  )
+  fullest <- function(rows) {
+    as.integer(group_last(rows, list(id = kill[rows], size = nrow(kills))))
+  }
+  # In the sample that counts a kill, the victim has left the tree while its
+  # pages may still be charged.
+  top <- fullest(setdiff(ranked, rows))
   share <- function(bytes) bytes[top] / room[top]
+  # Shared libraries, and the pages that a fork began with, may be charged to
+  # another cgroup.
+  first <- match(main$id, replace(main$id, is.na(full - main$own), NA))
+  others <- full - main$own + pmax(main$own - full, 0)[first]
   descendants <- main$own - main$column("resident")
-  held_by_others <- share(full) >= 0.6 & share(full - main$own) >= 0.25 &
+  held_by_others <- share(full) >= 0.6 & share(others) >= 0.25 &
     share(descendants) < 0.1 & !is.na(main$column("tree_memory")[top])
   children_cpu <- main$column("tree_cpu_seconds") - main$column("cpu_seconds")
   childless <- children_cpu[rows][seq_len(nrow(kills))] < 0.005
   kills$own <- !(held_by_others | childless) %in% TRUE
   # The node's count includes kills under the limits of other cgroups.
-  kills <- take_rows(kills, which(!kills$on_node | share(full) >= near_share))
+  was_full <- (full / room)[fullest(ranked)] >= near_share
+  kills <- take_rows(kills, which(!kills$on_node | was_full))
   as.list(take_rows(kills, order(kills$run, kills$time)))
 }
 
