@@ -16,7 +16,10 @@ signal_self <- function(signal) {
 
 # Other processes of the cgroup. The kernel is told to prefer them, since a fork
 # of R is charged for few of the pages that make it look large.
-hog <- "sh -c 'echo 900 >/proc/self/oom_score_adj; exec tail /dev/zero'"
+fill <- function(size) sprintf("dd if=/dev/zero bs=%dM count=1", size)
+hog <- sprintf(
+  "sh -c 'echo 900 >/proc/self/oom_score_adj; exec %s >/dev/null'", fill(440L)
+)
 neighbour <- function(command) system(paste("setsid -f", command))
 killed_neighbour <- function(case) {
   neighbour(paste("sh -c", shQuote(paste("sleep 1.5;", hog))))
@@ -29,8 +32,7 @@ resting_neighbour <- function(case) {
   size <- round(0.88 * case$megabytes)
   filled <- paste0(case$name, ".filled")
   neighbour(sprintf(
-    "sh -c '{ head -c %dM /dev/zero; touch %s; sleep 600; } | tail'", size,
-    filled
+    "sh -c '%s | { head -c 1; touch %s; sleep 600; }'", fill(size), filled
   ))
   while (!file.exists(filled)) Sys.sleep(0.2)
 }

@@ -67,8 +67,8 @@ start <- function(case) {
   quit("no")
 }
 
-# A kill by the node's own killer must not meet the others.
-plan$alone <- plan$limit == "none" & plan$kills
+# What fills the node, or half of it, must not meet the others.
+plan$alone <- plan$limit == "none" & plan$kills | plan$megabytes > 100
 plan$counted <- NA_integer_
 cases <- lapply(seq_len(count), function(row) as.list(plan[row, ]))
 running <- integer()
@@ -86,13 +86,11 @@ reap <- function(most) {
   }
 }
 
-# What is loaded here once need not be loaded by every fork.
-invisible(loadNamespace("parallel"))
-log_start(tempfile())
-invisible(log_phase("warm", try(numeric(1e13), silent = TRUE)))
-log_phase_set("warm")
-log_phase_reset()
-log_stop()
+# What is loaded here once need not be loaded by every fork. No run is started
+# here, since a fork would take the cgroup that this process had found.
+invisible(lapply(c("parallel", "tools", "utils"), loadNamespace))
+invisible(c(tools::pskill, tools::SIGKILL, utils::write.csv))
+invisible(eapply(asNamespace("autometric"), is.null))
 invisible(c(system2("true"), gc()))
 
 for (row in order(plan$alone, stats::runif(count))) {
