@@ -14,6 +14,9 @@ wait_for_jobs() {
   while [[ -n $(squeue --noheader) ]]; do sleep 1; done
 }
 
+# R's own files are cached here first, so that no limit is charged for them.
+Rscript -e 'autometric::log_start(tempfile())'
+
 mkdir -p {first,second}/{array,single}
 job_script '#SBATCH --mem=120M' >job.sh
 (cd first/array && sbatch --array=1-6 ../../job.sh)

@@ -24,9 +24,11 @@ neighbour <- function(command) system(paste("setsid -f", command))
 killed_neighbour <- function(case) {
   neighbour(paste("sh -c", shQuote(paste("sleep 1.5;", hog))))
 }
+# nolint start: object_usage_linter. mix.R defines kernel_kills().
 wait_for_kill <- function(case) {
   while (kernel_kills(case) == 0L) Sys.sleep(0.2)
 }
+# nolint end
 earlier_step <- function(case) system(hog)
 resting_neighbour <- function(case) {
   size <- round(0.88 * case$megabytes)

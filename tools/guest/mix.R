@@ -63,7 +63,9 @@ start <- function(case) {
   }
   parallel:::closeStdout(TRUE)
   parallel:::closeStderr(TRUE)
+  # nolint start: object_usage_linter. mix-endings.R defines `endings`.
   endings[[case$kind]]$run(case)
+  # nolint end
   quit("no")
 }
 

@@ -16,7 +16,8 @@ for (engine in c("parallel", "foreach", "mirai")) {
 
     output <- readLines(paste0(dir, ".out"))
     said <- grep("^autometric: .*fit\\[3\\]", output, value = TRUE)
-    expect_match(said[1L], "out of memory.*build_matrix")
+    writeLines(said)
+    expect_match(said[1L], "out of memory.*build_matrix.*Request at least")
     expect_gte(log_advise(log)$memory, 800e6)
   })
 }
