@@ -3,7 +3,8 @@
 
 auto_hook_knitr <- function() {
   auto_wrap("knitr", "process_file", "text", function(proceed, ...) {
-    input <- auto_try(if (!knitr::opts_knit$get("tangle")) knitr::current_input())
+    is_tangling <- isTRUE(auto_try(knitr::opts_knit$get("tangle")))
+    input <- if (!is_tangling) auto_try(knitr::current_input())
     if (is_string(input)) document_phase(input, proceed) else proceed
   })
   auto_wrap("knitr", "call_block", "block", function(proceed, frame, ...) {

@@ -17,7 +17,8 @@ auto_hook_script <- function() {
   script <- parse_script(file)
   done <- 0L
   suggest_next <- function() {
-    phase_suggest(if (done < length(script$code)) script_label(script, done + 1L))
+    has_more <- done < length(script$code)
+    phase_suggest(if (has_more) script_label(script, done + 1L))
   }
   # A profile runs before the script, and log_auto() somewhere within it.
   is_known <- !"package:stats" %in% search()

@@ -25,7 +25,7 @@ housekeeping_frames <- c(
   "signal_abort", "tryCmpfun", "tryCompile"
 )
 
-# Where an engine hands over to the task. The frames around one are the engine's.
+# Where an engine hands over to the task. The frames around are the engine's.
 task_frames <- c(
   "sendMaster", "workCommand", "evalFuture", "evalFutureInternal",
   "eval_mirai", "crew_eval", "build_run_expr", "work_chunk", "evalWrapper",

@@ -55,7 +55,8 @@ print_check_costs <- function(costs, n = 5L) {
     rows <- utils::head(sections[[title]], n)
     writeLines("")
     print_table(c(stats::setNames(list(check_label(rows$phase)), title), list(
-      time = format_seconds(rows$seconds), added = format_bytes(rows$peak_added),
+      time = format_seconds(rows$seconds),
+      added = format_bytes(rows$peak_added),
       cores = ifelse(is.na(rows$cores), NA, sprintf("%.1f", rows$cores)),
       busy = rows$busy
     )))
@@ -82,7 +83,7 @@ cran_objections <- function(costs) {
       format_seconds(cran_example_seconds)
     ),
     sprintf(
-      "CRAN: %s kept %.0f threads or processes busy, and a check may use %d cores.",
+      "CRAN: %s kept %.0f threads or processes busy, and may use %d cores.",
       quoted(check_label(costs$phase[wide])), costs$width[wide], cran_cores
     )
   )

@@ -82,5 +82,5 @@ checkable_package <- function(path, dir) {
   if (tools::Rcmd(c("build", "--no-manual", shQuote(path))) != 0L) {
     raise("run", "R CMD build failed on ", quoted(path), ".")
   }
-  file.path(dir, paste0(fields[["Package"]], "_", fields[["Version"]], ".tar.gz"))
+  sprintf("%s/%s_%s.tar.gz", dir, fields[["Package"]], fields[["Version"]])
 }

@@ -33,7 +33,8 @@ command_plot <- function() {
 }
 
 cli_plot <- function(paths, given) {
-  write_picture <- picture_writer(given[["output"]] %||% "autometric.png", given)
+  file <- given[["output"]] %||% "autometric.png"
+  write_picture <- picture_writer(file, given)
   for (edge in intersect(c("from", "to"), names(given))) {
     seconds <- suppressWarnings(as.numeric(given[[edge]]))
     if (!is.na(seconds)) given[[edge]] <- seconds
@@ -91,7 +92,7 @@ command_follow <- function() {
   cli_command(
     "Watch logs as they grow", cli_follow,
     list(
-      seconds = cli_option("Seconds between updates. Default: 2", "number", "N"),
+      seconds = cli_option("Time between updates. Default: 2", "number", "N"),
       linger = cli_option(
         "Seconds to wait for new runs once all have ended, or Inf. Default: 0",
         "number", "N"

@@ -61,8 +61,9 @@ draw_compared <- function(canvas, rows, metric, x, y, size) {
     )
   }
   changed <- values$changed %in% TRUE
+  ratios <- ifelse(is.na(values$ratio), "", sprintf("%.3gx", values$ratio))
   put_text(
-    x[2L], y, ifelse(is.na(values$ratio), "", sprintf("%.3gx", values$ratio)), 1,
+    x[2L], y, ratios, 1,
     ifelse(changed & values$difference > 0, alarm_colour, ink_colour),
     cex = 0.9, font = 1L + changed
   )

@@ -24,7 +24,8 @@ compared_labels <- function(x) {
 }
 
 format_compared <- function(values, metric) {
-  if (startsWith(metric, "peak")) format_bytes(values) else format_seconds(values)
+  format <- if (startsWith(metric, "peak")) format_bytes else format_seconds
+  format(values)
 }
 
 #' @rdname log_compare
@@ -49,7 +50,8 @@ print.autometric_comparison <- function(x, n = 20L, ...) {
     stats::setNames(cells, c(compared_titles[[metric]], "after", "ratio "))
   })
   labels <- list(format_label(compared_labels(shown)))
-  print_table(c(stats::setNames(labels, names(x)[1L]), cells[[1L]], cells[[2L]]))
+  names(labels) <- names(x)[1L]
+  print_table(c(labels, cells[[1L]], cells[[2L]]))
   if (nrow(x) > n) {
     writeLines(paste("...", format_plural(nrow(x) - n, "more row")))
   }

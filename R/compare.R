@@ -16,7 +16,7 @@
 #' @param rollup Which labels are the same phase: see [log_summary()].
 #' @param threshold A ratio such as 1.2, above which a rise in time or memory is
 #'   a `regression`, unless it is known to be within the spread.
-#' @return A data frame with `phase` or `name`, `count_before` and `count_after`,
+#' @return A data frame with `phase` or `name`, `count_before`, `count_after`
 #'   and five columns for each of `seconds`, `cpu_seconds`, `peak` and
 #'   `peak_added`. For `seconds` these are:
 #'

@@ -107,9 +107,9 @@ json_rows <- function(columns, nulls = FALSE) {
   }
   frame <- convert(new_frame(columns, NROW(columns[[1L]])))
   write <- function(...) {
-    unclass(jsonlite::toJSON(frame, collapse = FALSE, json_verbatim = TRUE, ...))
+    jsonlite::toJSON(frame, collapse = FALSE, json_verbatim = TRUE, ...)
   }
-  if (nulls) write(na = "null") else write()
+  unclass(if (nulls) write(na = "null") else write())
 }
 
 write_jsonl <- function(log, tables, path) {

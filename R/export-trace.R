@@ -108,7 +108,7 @@ trace_phases <- function(emit, phases, place) {
   put_async(emit, take_rows(events, rows), take_rows(args, rows))
 }
 
-# Aggregated calls have a total time but no single place, so they overlap others.
+# Aggregated calls have a total time but no one place, so they overlap others.
 # Only async slices may, and viewers give them tracks of their own.
 put_async <- function(emit, events, args) {
   begin <- c(

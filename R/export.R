@@ -128,7 +128,8 @@ is_special_file <- function(file) {
   paths <- c(file, normalizePath(file, mustWork = FALSE))
   special <- any(found_in(paths, "^/dev/(?!shm/)"))
   if (!special && isTRUE(file.size(file) == 0)) {
-    try_quietly(close(file(paths[2L])), on_warning = function() special <<- TRUE)
+    note <- function() special <<- TRUE
+    try_quietly(close(file(paths[2L])), on_warning = note)
   }
   special
 }

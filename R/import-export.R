@@ -4,7 +4,8 @@
 export_kind <- function(text) {
   first <- sub("(?s)\n.*", "", text, perl = TRUE, useBytes = TRUE)
   tables <- paste(names(table_columns), collapse = "|")
-  if (found_in(first, paste0("^\\{\"table\": ?\"(", tables, ")\", ?\"run\":"))) {
+  row <- paste0("^\\{\"table\": ?\"(", tables, ")\", ?\"run\":")
+  if (found_in(first, row)) {
     "jsonl"
   } else if (found_in(first, "^\\{\"traceEvents\":\\[$")) {
     "trace"
@@ -33,7 +34,8 @@ refuse_export <- function(file, kind) {
 
 import_jsonl <- function(file) {
   rows <- parse_objects(read_text_utf8(file), file)
-  table <- factor(json_column(rows, "table", as.character), names(table_columns))
+  table <- json_column(rows, "table", as.character)
+  table <- factor(table, names(table_columns))
   if (!"runs" %in% table) {
     refuse_file(
       file, "it is an export without the table \"runs\". Export all tables."

@@ -30,7 +30,7 @@ find_trends <- function(log, runs, roll, min_bytes) {
 }
 
 # Screens all runs at once, since judging one takes milliseconds. A trend is
-# many small steps, each under a quarter of the rise that garbage cannot explain.
+# a rise that garbage cannot explain, in steps of under a quarter of it.
 rises_throughout <- function(level, rows) {
   runs <- list(id = rep(seq_along(rows), lengths(rows)), size = length(rows))
   level <- level[unlist(rows, use.names = FALSE)]

@@ -2,7 +2,8 @@
 #'
 #' Makes a symbolic link to `autometric`, the shell command that is installed
 #' with the package. `autometric run` measures any command without starting R;
-#' the other subcommands read logs. See `autometric --help` and `vignette("commands")`.
+#' the other subcommands read logs. See `autometric --help` and
+#' `vignette("commands")`.
 #'
 #' The link keeps working when the package is updated in the same library. On
 #' Windows, where the command needs a POSIX shell such as Git Bash, a two-line

@@ -37,7 +37,8 @@
 #' }
 log_profile <- function(x, phases = NULL, ...) {
   if (!is.null(phases)) check_strings(phases)
-  stacks <- profile_stacks(as_log(x, ..., needs = c("phases", "stacks")), phases)
+  log <- as_log(x, ..., needs = c("phases", "stacks"))
+  stacks <- profile_stacks(log, phases)
   frames <- split_calls(stacks$call)
   stack <- rep(seq_along(frames), lengths(frames))
   name <- as.character(unlist(frames))

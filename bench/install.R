@@ -25,7 +25,8 @@ installer <- function(fetch, library) {
 
 installs <- paired_trials(trials = 1L, list(
   released = installer(
-    "mkdir %1$s && git archive 55698b3 | tar -x -C %1$s", libraries[["released"]]
+    "mkdir %1$s && git archive 55698b3 | tar -x -C %1$s",
+    libraries[["released"]]
   ),
   today = installer("tools/copy-sources %s", libraries[["today"]])
 ))

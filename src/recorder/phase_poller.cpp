@@ -38,6 +38,10 @@ std::int64_t PhasePoller::next_ns() const {
 void PhasePoller::note_activity(std::int64_t now_ns, bool poll_at_once) {
   changed_ns_ = now_ns;
   idle_polls_ = 0;
+  // A late first poll would charge the phase for children that were there.
+  if (poll_at_once && affordable_ns_ > now_ns && advances_.take_one(now_ns)) {
+    affordable_ns_ = now_ns;
+  }
   // No earlier than a poll that is planned already, so that a loop of short
   // phases need not wake the thread.
   planned_ns_ =

@@ -41,6 +41,7 @@ class PhasePoller {
 
   const bool wakes_on_cpu_;
   TokenBucket budget_;
+  TokenBucket advances_{1, 4};  // Polls taken before the budget allows them.
   std::int64_t planned_ns_ = never_ns;
   std::int64_t affordable_ns_ = 0;
   std::int64_t read_ns_ = 0;

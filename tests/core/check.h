@@ -1,5 +1,6 @@
 // What the core's tests share, on top of doctest. They build without R, so that
-// they run under sanitizers and under Wine. `core-tests -tc='*NAME*'` runs some.
+// they run under sanitizers and under Wine. `core-tests -tc='*NAME*'` runs
+// some.
 #ifndef AUTOMETRIC_TESTS_CHECK_H
 #define AUTOMETRIC_TESTS_CHECK_H
 

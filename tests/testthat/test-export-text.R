@@ -80,7 +80,7 @@ test_that("files do not depend on options, time zone or locale", {
   expect_identical(sums(), expected)
 })
 
-test_that("JSON Lines loads again, and the other exports say that they do not", {
+test_that("JSON Lines loads again, and other exports say that they do not", {
   log <- as_log(new_log(
     runs = list(
       run = "r", name = "caf\u00e9", start = fixture_start, ended = TRUE,

@@ -44,7 +44,8 @@ test_that("usage reads the same pretty-printed, as an array or on one line", {
   expect_identical(load(paste0("[", toString(lines), "]")), plain)
   expect_identical(load(paste(lines, collapse = " ")), plain)
   expect_identical(load(c("Night run", "", rev(lines), lines[1L])), plain)
-  expect_refused(load(sub("}}$", ",\"new\":NaN,}}", lines)), "line 1.*not valid")
+  invalid <- sub("}}$", ",\"new\":NaN,}}", lines)
+  expect_refused(load(invalid), "line 1.*not valid")
 })
 
 test_that("a command too short to sample has null peaks and empty usage", {

@@ -67,7 +67,7 @@ test_that("a deep stack with long names keeps both ends in one record", {
   expect_lte(max(nchar(result$text, "bytes")), 4096L)
 })
 
-test_that("a stack is written once for each file, and read ten times a second", {
+test_that("a stack is written once a file, and read ten times a second", {
   path <- local_run(seconds = 0.005)
   count <- function(kind, end = "") {
     sum(grepl(paste0("^__AM1__[|]", kind, "[|].*", end), readLines(path)))

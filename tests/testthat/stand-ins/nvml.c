@@ -85,8 +85,8 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device,
 }
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device,
-                                                  unsigned* count,
-                                                  nvmlProcessInfo_t* infos) {
+                                                     unsigned* count,
+                                                     nvmlProcessInfo_t* infos) {
   if (*count < 2) return NVML_ERROR_INSUFFICIENT_SIZE;
   const unsigned long long ours =
       has_fault("hidden memory") ? (unsigned long long)NVML_VALUE_NOT_AVAILABLE
