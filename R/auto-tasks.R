@@ -46,12 +46,13 @@ auto_entry_frame <- function(frame) {
   }
 }
 
+is_call_to <- function(code, names) {
+  is.call(code) && is.name(code[[1L]]) && as.character(code[[1L]]) %in% names
+}
+
 # The name in `fit`, `stats::lm` or "fit", else NULL.
 code_name <- function(code) {
-  if (is.call(code) && is.name(code[[1L]]) &&
-    as.character(code[[1L]]) %in% c("::", ":::", "$")) {
-    code <- code[[3L]]
-  }
+  if (is_call_to(code, c("::", ":::", "$"))) code <- code[[3L]]
   name <- if (is.name(code) || is_string(code)) as.character(code)
   if (!is.null(name) && nzchar(name) && !startsWith(name, "..")) name
 }

@@ -47,9 +47,11 @@ log_auto <- function(dir = Sys.getenv("AUTOMETRIC_AUTO"), ...) {
   settings <- list(...)
   variables <- auto_variables(auto_same_folder(dir), settings)
   must_log <- recording_settings(settings)[["error"]]
-  if (!can_record(must_log)) {
-    return(invisible())
-  }
+  if (can_record(must_log)) auto_switch_on(variables, settings, must_log)
+  invisible(auto_state$dir)
+}
+
+auto_switch_on <- function(variables, settings, must_log) {
   current <- Sys.getenv(names(variables), names = TRUE)
   is_on <- !is.null(auto_state$dir) && identical(current, variables)
   # A profile makes this call in every worker too.
@@ -59,7 +61,6 @@ log_auto <- function(dir = Sys.getenv("AUTOMETRIC_AUTO"), ...) {
   } else if (!is_on) {
     auto_start_or_warn(variables, auto_start(variables, settings))
   }
-  invisible(auto_state$dir)
 }
 
 auto_state <- list2env(

@@ -4,7 +4,7 @@ source("tools/setup.R")
 source("bench/trials.R")
 
 use_library(tools_folder(paste0("library-", getRversion())))
-need_packages(c("Rcpp", "data.table", "jsonlite"))
+need_packages(imported_packages)
 Sys.setenv(MAKEFLAGS = "-j1", CCACHE_DISABLE = "1")
 libraries <- c(released = tempfile(), today = tempfile())
 

@@ -2,6 +2,8 @@
 # cache, and this checkout into build/library. Your own libraries stay as they
 # are.
 
+imported_packages <- c("Rcpp", "data.table", "jsonlite")
+
 tools_folder <- function(...) {
   cache <- Sys.getenv("XDG_CACHE_HOME", path.expand("~/.cache"))
   file.path(
@@ -49,7 +51,7 @@ need_original <- function() {
 
 install_checkout <- function(packages = character()) {
   use_library(tools_folder(paste0("library-", getRversion())))
-  need_packages(c("Rcpp", "data.table", "jsonlite", packages))
+  need_packages(c(imported_packages, packages))
   use_library("build/library")
   message("Building autometric into build/library")
   if (!nzchar(Sys.getenv("MAKEFLAGS"))) Sys.setenv(MAKEFLAGS = "-j2")
