@@ -62,6 +62,9 @@ slowdown <- function(what, code, goal, trials) {
   )
 }
 
+# The code that is passed on runs in scripts of its own, with their variables.
+# nolint start: object_usage_linter.
+
 # One worker each, so that the time is that of one task after another. All tasks
 # are within the burst that phase_rate allows, so each is written to the log.
 bench_tasks <- function() {
@@ -121,6 +124,8 @@ bench_targets <- function() {
     targets::tar_make(reporter = "silent")
   })
 }
+
+# nolint end
 
 parts <- list(
   tasks = bench_tasks, forks = bench_forks, start = bench_start,

@@ -6,7 +6,7 @@
 \alias{autometric-package}
 \title{autometric: Flight Recorder for the Memory and CPU Use of Workers}
 \description{
-Logs the resource use of a process and its descendants from a background thread at almost no cost. From the log alone, it tells which task a worker died in and why, what each phase of the work cost, where memory leaks, and what to request from the scheduler next time. An independent implementation of the interface and log format of version 0.1.2 of the package of the same name, so that 'crew' and 'targets' use it unchanged.
+Logs the resource use of a process and its descendants from a background thread at almost no cost. From the log alone, it tells which task and function a worker died in and why, what each phase of the work cost, where memory leaks, and what to request from the scheduler next time. It also measures the examples, tests and vignettes of a package. An independent implementation of the interface and log format of version 0.1.2 of the package of the same name, so that 'crew' and 'targets' use it unchanged.
 }
 \author{
 \strong{Maintainer}: The autometric contributors \email{autometric@example.org} [copyright holder]

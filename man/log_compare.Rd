@@ -37,7 +37,7 @@ log_compare(
 a \code{regression}, unless it is known to be within the spread.}
 }
 \value{
-A data frame with \code{phase} or \code{name}, \code{count_before} and \code{count_after},
+A data frame with \code{phase} or \code{name}, \code{count_before}, \code{count_after}
 and five columns for each of \code{seconds}, \code{cpu_seconds}, \code{peak} and
 \code{peak_added}. For \code{seconds} these are:
 \itemize{

@@ -8,14 +8,15 @@ log_leaks(x, rollup = TRUE, min_leak = 1e+06, min_reservation = 2.5e+08, ...)
 }
 \arguments{
 \item{x}{Paths of logs, the result of \code{\link[=log_load]{log_load()}}, or a data frame from
-\code{\link[=log_read]{log_read()}}.}
+\code{\link[=log_read]{log_read()}}. Without it, the phases of the active run so far.}
 
 \item{rollup}{Which labels are the same phase: see \code{\link[=log_summary]{log_summary()}}. Here
 \code{TRUE} merges the branches of a target, and keeps its prefixes apart.}
 
 \item{min_leak, min_reservation}{The fewest bytes worth reporting.}
 
-\item{...}{Passed to \code{\link[=log_load]{log_load()}} when \code{x} is a path, such as \code{runs}.}
+\item{...}{Arguments of \code{\link[=log_load]{log_load()}}, such as \code{runs}. They select from a
+loaded log too.}
 }
 \value{
 A data frame with a row for each phase and kind, largest first. When

@@ -22,7 +22,8 @@ The path of the link, invisibly.
 \description{
 Makes a symbolic link to \code{autometric}, the shell command that is installed
 with the package. \verb{autometric run} measures any command without starting R;
-the other subcommands read logs. See \code{autometric --help} and \code{vignette("commands")}.
+the other subcommands read logs. See \code{autometric --help} and
+\code{vignette("commands")}.
 }
 \details{
 The link keeps working when the package is updated in the same library. On

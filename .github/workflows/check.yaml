@@ -43,10 +43,11 @@ jobs:
 
       - name: Test the core and the runner against known loads
         run: |
-          settings=()
+          git clone --quiet --depth 1 --branch v2.4.11 https://github.com/doctest/doctest "$RUNNER_TEMP/doctest"
+          settings=("DOCTEST=$RUNNER_TEMP/doctest/doctest")
           if [[ $RUNNER_OS == Windows ]]; then
             libs=$(sed -n 's/^PKG_LIBS = //p' src/Makevars.win)
-            settings=(EXE=.exe "LIBS=-static $libs")
+            settings+=(EXE=.exe "LIBS=-static $libs")
           fi
           make -j 3 -f tests/core/Makefile test "${settings[@]}"
 

@@ -209,6 +209,7 @@ void set_variable(const char* name, const std::string& value) {
 int become_script(const std::string& path, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"sh", path});
   std::vector<char*> pointers;
+  pointers.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) pointers.push_back(argument.data());
   pointers.push_back(nullptr);
   execv("/bin/sh", pointers.data());
