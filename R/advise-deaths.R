@@ -10,7 +10,7 @@ most_projected_growth <- 4
 # not succeeded since. The work needs at least `bound`, and the next attempt
 # should get `retry`. `reason` names the evidence that decided it, and `amount`
 # is that evidence's size.
-memory_shortages <- function(faults, runs, samples, margin) {
+memory_shortages <- function(faults, runs, samples, phases, margin) {
   faults <- take_rows(
     faults, which(faults$verdict == "out of memory" & !faults$succeeded_later)
   )
@@ -27,7 +27,11 @@ memory_shortages <- function(faults, runs, samples, margin) {
     replace(runs$virtual_limit, resource != "address space", NA),
     na.rm = TRUE
   )
-  last <- final_growth(take_rows(samples, samples$run %in% faults$run))
+  last <- final_growth(
+    take_rows(samples, samples$run %in% faults$run),
+    # A command's first phase begins before its program is loaded.
+    take_rows(phases, phases$run %in% runs$run[is.na(runs$command)])
+  )
   last <- take_rows(last, match(faults$run, last$run))
   killed <- faults$subject == "run" & physical & is.na(refused)
   filling <- replace(last$filling, !killed | !is.na(faults$error), NA)
@@ -93,15 +97,23 @@ growth_factor <- function(pace, steady, limit, seconds_left) {
 # For each run of `samples`, how its memory was growing when they end: `filling`
 # bytes of an allocation were yet to be touched, or it was climbing at `pace`
 # bytes a second, and had been doing so at a `steady` pace.
-final_growth <- function(samples) {
+final_growth <- function(samples, phases) {
   samples <- take_rows(samples, !is.na(samples$resident))
   rows <- split(seq_along(samples$run), samples$run)
   time <- as.double(samples$time)
   memory <- sample_memory(samples)
+  phases <- take_rows(phases, order(phases$start))
+  first_phase <- match(samples$run, phases$run)
   growth <- vapply(rows, function(i) {
+    # The allocation may have been made before the first sample.
+    first <- first_phase[i[1L]]
+    first <- first[which(as.double(phases$start[first]) < time[i[1L]])]
     c(
       untouched_bytes(
-        time[i], samples$resident[i], samples$virtual[i], samples$threads[i]
+        c(as.double(phases$start[first]), time[i]),
+        c(phases$resident_before[first], samples$resident[i]),
+        c(phases$virtual_before[first], samples$virtual[i]),
+        samples$threads[c(rep(i[1L], length(first)), i)]
       ),
       climb(time[i], memory[i])
     )

@@ -165,7 +165,8 @@ gather_needs <- function(log, diagnosis, margin = NULL) {
   loads <- sample_loads(samples)
   runs <- run_needs(log, diagnosis, samples, loads)
   shortages <- memory_shortages(
-    diagnose_phases(log, diagnosis), runs, samples, margin %||% default_margin
+    diagnose_phases(log, diagnosis), runs, samples, log$phases,
+    margin %||% default_margin
   )
   groups <- job_groups(runs)
   list(
