@@ -31,14 +31,6 @@ auto_hook_script <- function() {
   auto_on_undo(function() phase_suggest(NULL))
 }
 
-script_file <- function(command = commandArgs()) {
-  command <- command[cumsum(command == "--args") == 0L]
-  joined <- substring(command[startsWith(command, "--file=")], 8L)
-  file <- c(joined, command[which(command == "-f") + 1L], NA_character_)[1L]
-  # R's front end passes a space so.
-  gsub("~+~", " ", file, fixed = TRUE, useBytes = TRUE)
-}
-
 parse_script <- function(file) {
   old <- options(keep.parse.data = FALSE)
   on.exit(options(old))

@@ -126,18 +126,8 @@ metric_groups <- function(metrics, interface) {
 
 # What the recorder needs to know about this R session.
 session_settings <- function() {
-  arguments <- commandArgs()
-  arguments <- arguments[cumsum(arguments == "--args") == 0L]
-  script <- c(
-    arguments[startsWith(arguments, "--file=")],
-    arguments[which(arguments == "-f") + 1L]
-  )[1L]
   list(
-    # R's start-up script writes a space in the name as "~+~".
-    script = gsub("~+~", " ", fixed = TRUE, useBytes = TRUE, sub(
-      "^(--file=)?(.*[/\\\\])?", "", script,
-      useBytes = TRUE
-    )),
+    script = sub("^.*[/\\\\]", "", script_file(), useBytes = TRUE),
     temporary_folder = system_path(tempdir()),
     marker = session_marker(),
     forwarder = forwarder_path(),
@@ -221,4 +211,17 @@ open_destination <- function(path, open) {
     if (failure$kind == "file") refuse(failure$reason)
     raise(failure$kind, sub("[.]?$", ".", failure$reason))
   }
+}
+
+# The file that this R was started with, or NA.
+script_file <- function() {
+  arguments <- commandArgs()
+  arguments <- arguments[cumsum(arguments == "--args") == 0L]
+  file <- c(
+    arguments[startsWith(arguments, "--file=")],
+    arguments[which(arguments == "-f") + 1L]
+  )[1L]
+  file <- sub("^--file=", "", file, useBytes = TRUE)
+  # R's start-up script writes a space in the name as "~+~".
+  gsub("~+~", " ", file, fixed = TRUE, useBytes = TRUE)
 }

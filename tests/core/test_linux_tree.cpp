@@ -25,6 +25,9 @@ constexpr std::int64_t block_bytes = 60'000'000;
 // Sanitizers map and copy memory of their own.
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 constexpr bool is_sanitized = true;
+#elif defined(__has_feature)
+constexpr bool is_sanitized =
+    __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
 #else
 constexpr bool is_sanitized = false;
 #endif

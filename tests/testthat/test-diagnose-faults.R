@@ -190,6 +190,8 @@ test_that("real endings are told from the log alone", {
     path <- local_log_path()
     run_worker(
       bquote({
+        # R saves its workspace when it gets SIGUSR2.
+        setwd(tempdir())
         fit_model <- function() .(substitute(code))
         log_start(.(path))
         log_phase("fit", fit_model())

@@ -80,11 +80,14 @@ holdings <- function(threads = Inf) {
 # first and R's heap moves by a page now and then, but a leak shows in each: the
 # smallest block is 32 bytes. An arena for one of our threads would be 64 MB.
 stop_if_leaky <- function(repeat_work) {
-  threads <- holdings()[["threads"]]
-  held <- t(replicate(5, {
+  first <- holdings()
+  threads <- first[["threads"]]
+  # Filled in place: each new result that is kept would pin a page of R's heap.
+  held <- rbind(first, first, first, first, first)
+  for (round in 1:5) {
     repeat_work(200)
-    holdings(threads)
-  }))
+    held[round, ] <- holdings(threads)
+  }
   print(held)
   growth <- diff(held)
   stopifnot(
