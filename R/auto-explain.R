@@ -23,12 +23,12 @@ auto_append <- function(condition, text) {
 # explained yet. NULL if the logs show none.
 auto_explanation <- function(pid = NULL) {
   began <- Sys.time()
-  # A search for any worker often finds nothing new, which says nothing of one
-  # for a certain worker.
-  pause <- if (is.null(pid)) "search_again" else "search_pid_again"
-  if (isTRUE(began < auto_state[[pause]])) {
+  # While searches are paused, each new worker still gets one, without waiting.
+  is_paused <- isTRUE(began < auto_state$search_again)
+  if (is_paused && all(pid %in% auto_state$searched)) {
     return(NULL)
   }
+  auto_state$searched <- c(auto_state$searched, pid)
   repeat {
     text <- suppressWarnings(auto_try(auto_describe_deaths(pid)))
     if (length(text) > 0L) {
@@ -36,11 +36,14 @@ auto_explanation <- function(pid = NULL) {
       auto_state$explanation <- paste("autometric:", text, collapse = "\n")
       return(auto_state$explanation)
     }
+    if (is_paused) {
+      return(NULL)
+    }
     if (Sys.time() > began + explain_wait_seconds) break
     Sys.sleep(0.1)
   }
   # An engine may report one loss for each of a thousand tasks.
-  auto_state[[pause]] <- Sys.time() + 5 * (Sys.time() - began)
+  auto_state$search_again <- Sys.time() + 5 * (Sys.time() - began)
   NULL
 }
 

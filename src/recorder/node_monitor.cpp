@@ -9,7 +9,8 @@
 #include "recorder/node_sources.h"
 
 namespace autometric {
-namespace {
+// Named, since State has members of these types.
+inline namespace detail {
 
 constexpr std::int64_t ms = 1'000'000;
 
@@ -83,7 +84,7 @@ class Feed {
   bool prompt_ = false;  // Asked at this tick.
 };
 
-}  // namespace
+}  // namespace detail
 
 struct NodeMonitor::State {
   std::list<Feed> feeds;

@@ -12,8 +12,12 @@ test_that("futures give the same results, and each element is a phase", {
       })))
       plan(multicore, workers = 2)
       show(future_lapply(1:4, fit, future.seed = 1))
-      show(future_sapply(c(a = 1, b = 2), fail))
-      show(future_mapply(function(x, y) fail(x), 1:2, 3:4))
+      # In one future each, since a failure cancels the others at any moment.
+      show(future_sapply(c(a = 1, b = 2), fail, future.scheduling = FALSE))
+      show(future_mapply(
+        function(x, y) fail(x), 1:2, 3:4,
+        future.scheduling = FALSE
+      ))
       plan(multisession, workers = 2)
       scale <- function(...) future_lapply(1:3, function(x) x * sum(...))
       show(scale(1, 2))

@@ -13,7 +13,8 @@
 #include "os/posix/api.h"
 
 namespace autometric::os {
-namespace {
+// Named, since State has members of these types.
+inline namespace detail {
 
 constexpr std::size_t max_processes = 32768;
 
@@ -40,7 +41,7 @@ bool was_started_with(std::int64_t pid, std::string_view marker) {
   return false;
 }
 
-}  // namespace
+}  // namespace detail
 
 std::size_t find_orphans(std::string_view marker, Pid* found,
                          std::size_t capacity) {

@@ -15,7 +15,8 @@
 #include "os/self.h"
 
 namespace autometric::os {
-namespace {
+// Named, since State has members of these types.
+inline namespace detail {
 
 // Version 1 spells "no limit" as a number near 2^63.
 constexpr std::int64_t no_limit = std::int64_t{1} << 62;
@@ -183,7 +184,7 @@ Findings& own_findings() {
   return *findings;
 }
 
-}  // namespace
+}  // namespace detail
 
 struct ResourceLimits::State {
   Findings found;

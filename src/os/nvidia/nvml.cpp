@@ -11,7 +11,8 @@
 #endif
 
 namespace autometric::os {
-namespace {
+// Named, since State has members of these types.
+inline namespace detail {
 
 // The library stays loaded: it may have threads of its own.
 #if defined(AUTOMETRIC_LINUX)
@@ -144,7 +145,7 @@ GpuModel describe(const Nvml& nvml, Device device) {
   return model;
 }
 
-}  // namespace
+}  // namespace detail
 
 struct Gpus::State {
   Nvml nvml{};

@@ -19,7 +19,8 @@
 #include "os/node.h"
 
 namespace autometric::os {
-namespace {
+// Named, since State has members of these types.
+inline namespace detail {
 
 using windows::OwnedHandle;
 using windows::units;
@@ -141,7 +142,7 @@ Account account_named(const std::string& user_name) {
   return account;
 }
 
-}  // namespace
+}  // namespace detail
 
 struct Node::State {
   std::wstring interface_name;
