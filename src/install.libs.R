@@ -22,3 +22,15 @@ writeLines(
   c(R.home("bin"), paste(.libPaths(), collapse = .Platform$path.sep)),
   file.path(get("R_PACKAGE_DIR"), "bin", "built-with")
 )
+
+# R moves the package out of a temporary folder when all is installed.
+installed <- file.path(
+  sub("/00LOCK[^/]*/00new/", "/", get("R_PACKAGE_DIR")), "exec", "autometric"
+)
+script <- readLines("runner/autometric.sh")
+blank <- script == "autometric_installed_="
+script[blank] <- paste0(script[blank], shQuote(installed, "sh"))
+path <- file.path(get("R_PACKAGE_DIR"), "exec", "autometric")
+dir.create(dirname(path), showWarnings = FALSE)
+writeBin(charToRaw(paste0(script, "\n", collapse = "")), path)
+Sys.chmod(path, "755", use_umask = FALSE)

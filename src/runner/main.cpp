@@ -1,5 +1,6 @@
 // autometric-run, the program behind `autometric run` and log_run().
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <string>
 
@@ -95,6 +96,14 @@ int run(int count, char** values) {
     if (arguments.empty() || arguments[0] != "run")
       return run_script(arguments);
     arguments.erase(arguments.begin());
+  }
+#endif
+#ifdef AUTOMETRIC_LINUX
+  // From the script: see autometric.sh.
+  if (arguments.size() >= 2 && arguments[0] == "--environment-of") {
+    take_environment_of(
+        static_cast<os::Pid>(std::strtol(arguments[1].c_str(), nullptr, 10)));
+    arguments.erase(arguments.begin(), arguments.begin() + 2);
   }
 #endif
   if (arguments == Words{"--controlled"}) return record_for_r();

@@ -13,6 +13,14 @@ test_that("the command works through links, from anywhere", {
   expect_identical(run_shell("cd other && sh am run --version")$stdout, version)
 })
 
+test_that("a link finds a package that was moved after its installation", {
+  local_shell()
+  file.copy(system.file(package = "autometric"), ".", recursive = TRUE)
+  file.symlink(file.path(getwd(), "autometric/exec/autometric"), "link")
+  seen <- run_shell("./link run -q --auto logs sh -c 'echo $R_TESTS'")$stdout
+  expect_identical(trimws(seen), normalizePath("autometric/auto/startup.R"))
+})
+
 test_that("log_link() replaces only its own link unless asked", {
   local_shell()
   withr::local_path(getwd())

@@ -54,6 +54,19 @@ test_that("the environment arrives whole, with bash's exported functions", {
   expect_false(file.exists("made"))
 })
 
+test_that("the runner has no child but the command, and ends no stranger", {
+  skip_unless_linux()
+  local_shell()
+  list_children <- "echo $$; grep -ls \"^PPid:.$PPID$\" /proc/[0-9]*/status"
+  seen <- run_cli("run", "-q", "sh", "-c", paste0(list_children, "; true"))
+  pids <- gsub("\\D", "", strsplit(seen$stdout, "\n")[[1L]])
+  expect_identical(pids[-1L], pids[1L])
+  stranger <- processx::process$new("sleep", "100")
+  withr::defer(stranger$kill())
+  run_program(runner_path(), c("--environment-of", stranger$get_pid(), "true"))
+  expect_true(stranger$is_alive())
+})
+
 test_that("the info file describes the run and keeps secrets", {
   local_shell()
   result <- run_cli(

@@ -90,6 +90,12 @@ inline std::string signal_name(std::int64_t /*signal*/) { return ""; }
 // `root` is put before /proc and /sys.
 std::vector<os::GpuModel> listed_gpus(const std::string& root = "");
 
+#ifdef AUTOMETRIC_LINUX
+// Sets the variables that a child was started with and this process lacks, and
+// ends that child. Does nothing to any other process.
+void take_environment_of(os::Pid child);
+#endif
+
 #ifdef AUTOMETRIC_POSIX
 // Replaces this process with a shell script. Returns only on failure.
 int become_script(const std::string& path, std::vector<std::string> arguments);

@@ -45,13 +45,16 @@ std::string field_of(const std::string& text, const std::string& key) {
   return text.substr(start, text.find('\n', start) - start);
 }
 
-std::string read_start(const std::string& path) {
+std::string read_text(const std::string& path) {
+  std::string text;
   OwnedFile file;
-  if (file.open_to_read(path) != 0) return "";
-  std::array<char, 1024> buffer{};
-  const std::size_t size =
-      read_some(file.handle(), buffer.data(), buffer.size());
-  return {buffer.data(), size};
+  if (file.open_to_read(path) != 0) return text;
+  std::array<char, 4096> buffer{};
+  while (const std::size_t size =
+             read_some(file.handle(), buffer.data(), buffer.size())) {
+    text.append(buffer.data(), size);
+  }
+  return text;
 }
 
 }  // namespace
@@ -206,6 +209,28 @@ void set_variable(const char* name, const std::string& value) {
   setenv(name, value.c_str(), 1);
 }
 
+#ifdef AUTOMETRIC_LINUX
+void take_environment_of(os::Pid child) {
+  siginfo_t info{};
+  if (child <= 0 || waitid(P_PID, static_cast<id_t>(child), &info,
+                           WEXITED | WNOHANG | WNOWAIT) != 0) {
+    return;
+  }
+  const std::string entries =
+      read_text("/proc/" + std::to_string(child) + "/environ");
+  sigqueue(child, SIGKILL, {});
+  for (std::size_t at = 0; at < entries.size();) {
+    const std::string entry(entries.c_str() + at);
+    const std::size_t equals = entry.find('=');
+    if (equals != std::string::npos) {
+      setenv(entry.substr(0, equals).c_str(), entry.c_str() + equals + 1, 0);
+    }
+    at += entry.size() + 1;
+  }
+  waitpid(child, nullptr, 0);
+}
+#endif
+
 int become_script(const std::string& path, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"sh", path});
   std::vector<char*> pointers;
@@ -271,10 +296,10 @@ std::vector<os::GpuModel> listed_gpus(const std::string& root) {
     const std::string bus = entry->d_name;
     if (bus[0] == '.') continue;
     os::GpuModel& gpu = gpus.emplace_back();
-    gpu.name = field_of(read_start(folder + bus + "/information"), "Model:");
+    gpu.name = field_of(read_text(folder + bus + "/information"), "Model:");
     gpu.bus_id = bus;
     gpu.driver_version =
-        field_of(read_start(root + "/sys/module/nvidia/version"), "");
+        field_of(read_text(root + "/sys/module/nvidia/version"), "");
   }
   closedir(listing);
   std::sort(gpus.begin(), gpus.end(),

@@ -1,6 +1,7 @@
 #!/bin/sh
-# The shell command of the R package autometric. `run` goes straight to the
-# native runner; the other subcommands start R. See `autometric --help`.
+# The shell command of the R package autometric, installed as exec/autometric.
+# `run` goes straight to the native runner; the other subcommands start R. See
+# `autometric --help`.
 
 # Prints the path of the file that the link $1 ends at.
 resolve() {
@@ -14,23 +15,21 @@ resolve() {
   printf '%s' "$1"
 }
 
-# dash drops variables whose names it cannot spell, and bash exports functions,
-# such as a cluster's `module`, under such names. This prints them as quoted
-# words, from the environment that the script was started with.
-dropped_variables() {
-  LC_ALL=C exec sed -zn "/^[^=]*[^A-Za-z0-9_=][^=]*=/{
-    s/'/'\\\\''/g; s/^/'/; s/\$/' /; p
-  }" "/proc/$$/environ" 2>/dev/null
-}
-
 # The names are odd because a variable that the caller exports would reach the
-# command changed.
-case $0 in
-  */*) autometric_home_=$0 ;;
-  *) autometric_home_=./$0 ;;
-esac
-if [ -L "$autometric_home_" ]; then
-  autometric_home_=$(resolve "$autometric_home_")
+# command changed. Installing fills in the first, which spares a link the time
+# that readlink takes for as long as the package stays in its place.
+autometric_installed_=
+# shellcheck disable=SC3013 # Every shell has -ef, and POSIX since 2024.
+if [ "$0" -ef "$autometric_installed_" ]; then
+  autometric_home_=$autometric_installed_
+else
+  case $0 in
+    */*) autometric_home_=$0 ;;
+    *) autometric_home_=./$0 ;;
+  esac
+  if [ -L "$autometric_home_" ]; then
+    autometric_home_=$(resolve "$autometric_home_")
+  fi
 fi
 autometric_home_=${autometric_home_%/*}/..
 
@@ -42,11 +41,16 @@ fi
 
 if [ "${1-}" = run ]; then
   shift
-  set -- "$autometric_home_/bin/autometric-run" "$@"
-  if [ -z "${BASH_VERSION-}" ] && autometric_lost_=$(dropped_variables); then
-    eval "set -- ${autometric_lost_:+env -- $autometric_lost_} \"\$@\""
+  # dash drops variables whose names it cannot spell, and bash exports
+  # functions, such as a cluster's `module`, under such names. A fork of this
+  # shell still has them in Linux's /proc, so one spins for the moment until the
+  # runner has read them and ends it. Stopped, it could outlive a killed shell.
+  if [ -z "${BASH_VERSION-}" ] && [ -e /proc/sys/kernel/ostype ] &&
+    [ -x "$autometric_home_/bin/autometric-run" ]; then
+    while kill -0 "$$"; do :; done >&- 2>&- &
+    set -- --environment-of "$!" "$@"
   fi
-  exec "$@"
+  exec "$autometric_home_/bin/autometric-run" "$@"
 fi
 
 # The R that reads the logs is no part of the job.
