@@ -101,10 +101,6 @@ core_values <- function(names, values) {
     invisible(.Call(`_autometric_core_values`, names, values))
 }
 
-core_write_record <- function(kind, fields) {
-    invisible(.Call(`_autometric_core_write_record`, kind, fields))
-}
-
 core_phase_get <- function(out) {
     invisible(.Call(`_autometric_core_phase_get`, out))
 }
@@ -113,12 +109,8 @@ core_phase_differs <- function(out, label) {
     invisible(.Call(`_autometric_core_phase_differs`, out, label))
 }
 
-core_phase_set <- function(label) {
-    invisible(.Call(`_autometric_core_phase_set`, label))
-}
-
-core_phase_push <- function(out, label) {
-    invisible(.Call(`_autometric_core_phase_push`, out, label))
+core_phase_next <- function(level, completed, label) {
+    invisible(.Call(`_autometric_core_phase_next`, level, completed, label))
 }
 
 core_phase_pop <- function(level, completed) {

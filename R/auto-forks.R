@@ -24,12 +24,16 @@ auto_around_is_child <- function(proceed, frame, caller) {
 auto_name_mclapply <- function(frame) {
   loop <- auto_parallel_loop(frame, "mclapply")
   mapply <- if (!identical(loop$entry, frame)) frame_answer(frame, parent.frame)
-  loop$labels <- function(positions) {
+  labels_at <- function(positions) {
     input <- if (is.null(mapply)) frame$X else mapply$dots[[1L]]
     auto_labels(loop, positions, names(input)[positions])
   }
-  loop$frame <- frame
-  frame$.autometric_loop <- loop
+  frame$.autometric_engine <- loop$engine
+  delayedAssign(
+    ".autometric_task",
+    auto_element_task(loop$engine, auto_try(labels_at(seq_along(frame$X)))),
+    assign.env = frame
+  )
   # mclapply() has other uses for lapply() than to run FUN.
   frame$lapply <- function(X, FUN, ...) { # nolint: object_name_linter.
     if (!identical(substitute(FUN), quote(FUN))) {
@@ -41,30 +45,56 @@ auto_name_mclapply <- function(frame) {
     } else {
       unlist(frame$sindex[caller$core])
     }
-    labels <- auto_try(loop$labels(positions))
-    if (length(labels) == length(X)) {
-      lapply <- auto_lapply(labels, auto_phase_function(loop$engine))
-    }
+    labels <- auto_try(labels_at(positions))
+    if (length(labels) == length(X)) lapply <- auto_lapply(labels, loop$engine)
     lapply(X = X, FUN = FUN, ...)
   }
 }
 
-# The parent prepares all that it can: each page that a fork writes is copied,
-# and each function that it is the first to use has to be loaded.
+# For an mclapply() that calls mcparallel() for each element.
+auto_element_task <- function(engine, labels) {
+  force(labels)
+  .autometric <- auto_phase_function(engine)
+  list(engine = engine, eval = function(expr, env) {
+    label <- labels[env$nexti %||% env$i]
+    if (length(label) != 1L) {
+      return(eval(expr, env))
+    }
+    .autometric(label, eval(expr, env))
+  })
+}
+
+# After a fork, each page that either side writes is copied, and merely using an
+# R object writes to it. So this uses as few as it can.
 auto_around_fork <- function(proceed, frame, caller) {
-  task <- auto_try(auto_fork_task(caller))
-  engine <- task$engine %||% "parallel"
-  has_run <- auto_has_run()
-  list(fork_functions(), auto_around_fork_exit, auto_lapply, Sys.setenv)
-  process <- proceed
-  if (inherits(process, "masterProcess")) {
-    auto_state$engine <- engine
-    run <- if (has_run) start_fork_recording(engine) else auto_start_fork_run()
-    auto_state$runs <- run
-    if (!is.null(run)) Sys.setenv(AUTOMETRIC_PARENT = run)
+  task <- get0(".autometric_task", parent.frame(3L))
+  if (is.null(task)) task <- auto_try(auto_fork_task(caller))
+  if (is.null(auto_state$has_forked)) auto_load_fork_functions()
+  if (inherits(proceed, "masterProcess")) {
+    engine <- auto_state$engine <- task$engine %||% "parallel"
+    run <- if (recording$gives_way) start_fork_recording(engine)
+    auto_state$runs <- if (is.null(run)) auto_start_fork_run() else run
     if (!is.null(task$eval)) caller$eval <- task$eval
   }
-  process
+  proceed
+}
+
+# R loads a package's function when it is first used. Those that only forks use
+# would be loaded anew in each.
+auto_load_fork_functions <- function() {
+  auto_state$has_forked <- TRUE
+  names <- c(
+    "start_fork_recording", "end_recording", "auto_around_fork_exit",
+    "auto_lapply", "run_as_phase", "phase_push", "phase_next", "phase_pop",
+    "phase_return", "note_phase_error", "log_phase", "may_jump", "%||%",
+    "Sys.setenv", "try", "serialize", "RNGkind", "withCallingHandlers", "returnValue"
+  )
+  mget(names, topenv(), inherits = TRUE)
+  names <- c(
+    "sendMaster", "mc.set.stream", "mcinteractive", "mcaffinity", "closeStdout"
+  )
+  mget(names, asNamespace("parallel"), ifnotfound = list(NULL))
+  compiler::enableJIT
 }
 
 # Where the parent has stopped its log or moved it elsewhere. The fork still
@@ -84,27 +114,20 @@ auto_around_fork_exit <- function(proceed, frame, caller) {
 # an eval() that runs its code as a phase, unless another hook names the tasks.
 auto_fork_task <- function(frame) {
   if (!all(c("expr", "detached") %in% names(frame))) {
-    return(list(engine = get0(".autometric_loop", frame)$engine))
+    return(list(engine = get0(".autometric_engine", frame)))
   }
   caller <- frame_answer(frame, parent.frame)
   package <- frame_package(caller)
   if (package %in% names(auto_layered_engines)) {
     return(list(engine = auto_layered_engines[[package]]))
   }
-  loop <- if (package == "parallel") get0(".autometric_loop", caller)
-  label <- if (!is.null(loop)) {
-    loop$labels(if (identical(caller, loop$frame)) caller$nexti else caller$i)
-  } else if (package == "parallel") {
+  label <- if (package == "parallel") {
     auto_pvec_label(parent.env(caller), caller$i)
   } else {
     auto_mcparallel_label(frame)
   }
   stopifnot(is_string(label))
-  .autometric <- auto_phase_function(loop$engine)
-  list(
-    engine = loop$engine,
-    eval = function(expr, env) .autometric(label, eval(expr, env))
-  )
+  list(eval = function(expr, env) run_as_phase(label, eval(expr, env)))
 }
 
 # pvec() calls its function once for each stretch of the vector: fit[51:100].
@@ -135,7 +158,9 @@ auto_mcparallel_label <- function(frame) {
 # about them before anything else.
 auto_around_read_child <- function(proceed, frame, caller) {
   result <- proceed
-  if (!is.raw(result) && frame_package(caller) == "parallel") {
+  if (!is.raw(result) && is.null(caller$.autometric_warns) &&
+    frame_package(caller) == "parallel") {
+    caller$.autometric_warns <- TRUE
     delayedAssign(
       "warning",
       if (isTRUE(caller$nores > 0)) auto_warn_of_lost_forks else warning,

@@ -73,8 +73,8 @@ auto_chunk_labels <- function(loop, chunks, margin) {
 # On the worker. Parents of later releases may call this too.
 auto_run_job <- function(fun, args, job) {
   labels <- job[-(1:2)]
-  .autometric <- auto_phase_function(job[2L])
   if (job[1L] == "element") {
+    .autometric <- auto_phase_function(job[2L])
     return(.autometric(labels, do.call(fun, args, quote = TRUE)))
   }
   if (job[1L] == "lapply") {
@@ -109,7 +109,7 @@ is_lost_connection <- function(condition) {
 # and has a hook for the one that it raises instead.
 auto_around_node <- function(proceed, frame, caller) {
   node <- frame$node
-  if (!is.list(node) || is.null(node[["rank"]])) {
+  if (!is.list(node) || is.null(.subset2(node, "rank"))) {
     return(proceed)
   }
   withCallingHandlers(proceed, error = function(condition) {

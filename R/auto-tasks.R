@@ -125,10 +125,14 @@ auto_catching_phase <- function(label, code, error_in = returned_error) {
   completed <- FALSE
   on.exit(phase_pop(level, completed))
   value <- code
-  error <- error_in(value)
-  completed <- is.null(error)
-  if (!completed) note_task_error(error)
+  completed <- is_success(error_in(value))
   value
+}
+
+# Whether a task's `error` is NULL. If not, it is noted.
+is_success <- function(error) {
+  if (!is.null(error)) note_task_error(error)
+  is.null(error)
 }
 
 returned_error <- function(value) {
@@ -139,22 +143,32 @@ auto_phase_function <- function(engine) {
   if (identical(engine, "foreach")) auto_catching_phase else run_as_phase
 }
 
-# A stand-in for lapply() that runs each element as a phase. The variables have
-# lapply()'s names, which show in conditions and through parent.frame().
+# A stand-in for lapply() that runs each element as a phase, with one change
+# between two. The variables have lapply()'s names, which show in conditions and
+# through parent.frame().
 # nolint start: object_name_linter.
-auto_lapply <- function(labels, phase = run_as_phase) {
+auto_lapply <- function(labels, engine = NULL) {
   force(labels)
-  .autometric <- phase
+  returns_errors <- identical(engine, "foreach")
   function(X, FUN, ...) {
     FUN <- match.fun(FUN)
     if (!is.vector(X) || is.object(X)) X <- as.list(X)
     values <- vector("list", length(X))
-    for (i in seq_along(X)) {
-      values[i] <- list(
-        .autometric(labels[i], forceAndCall(1L, FUN, X[[i]], ...))
-      )
-    }
     names(values) <- names(X)
+    if (length(X) == 0L) {
+      return(values)
+    }
+    level <- phase_push(labels[1L])
+    completed <- FALSE
+    on.exit(phase_pop(level, completed))
+    withCallingHandlers(simpleError = note_phase_error, {
+      for (i in seq_along(X)) {
+        if (i > 1L) phase_next(level, completed, labels[i])
+        completed <- FALSE
+        values[i] <- list(forceAndCall(1L, FUN, X[[i]], ...))
+        completed <- !returns_errors || is_success(returned_error(values[[i]]))
+      }
+    })
     values
   }
 }

@@ -96,11 +96,8 @@ caught_classes <- function() {
 #' @export
 log_phase_set <- function(phase) {
   # crew calls this for every task, so the usual case calls no other closure.
-  if (!is.character(phase) || length(phase) != 1L || is.na(phase)) {
-    check_string(phase, empty = TRUE)
-  }
-  if (recording$gc && core_value(core_phase_differs, phase)) collect_if_asked()
-  .Call(`_autometric_core_phase_set`, phase)
+  if (recording$gc) collect_if_changing(phase)
+  if (!.Call(direct_phase_set, phase)) check_string(phase, empty = TRUE)
   invisible()
 }
 
@@ -151,8 +148,13 @@ log_value <- function(...) {
 # Opens a phase, whose `name` must be a string, and gives its level.
 phase_push <- function(name) {
   if (recording$gc) collect_if_asked()
-  .Call(`_autometric_core_phase_push`, core_reply, name)
-  core_reply$value
+  .Call(direct_phase_push, name)
+}
+
+# Closes that level and opens it again, in one change.
+phase_next <- function(level, completed, name) {
+  if (recording$gc) collect_if_asked()
+  .Call(`_autometric_core_phase_next`, level, completed, name)
 }
 
 # Closes that level, and any inside it as not completed.
@@ -174,6 +176,11 @@ collect_if_asked <- function() {
     core_pause()
     core_note_heap(live_heap_bytes())
   }
+}
+
+collect_if_changing <- function(phase) {
+  check_string(phase, empty = TRUE)
+  if (core_value(core_phase_differs, phase)) collect_if_asked()
 }
 
 # A cons cell is seven words, and a vector cell eight bytes.

@@ -45,8 +45,8 @@ start_recording <- function(path, ..., pids = c(local = Sys.getpid()),
 }
 
 # In a child just after the fork: a run like the parent's, in the same log, that
-# gives way. Returns its id, or NULL if it cannot start. These two call no other
-# R function, since each one that a fork first uses has to be loaded.
+# gives way, and that its own children will name as their parent. Returns its
+# id, or NULL if it cannot start.
 start_fork_recording <- function(engine = NULL) {
   .Call(`_autometric_core_start_in_fork`, core_reply, engine)
   run <- core_reply$value
@@ -55,6 +55,7 @@ start_fork_recording <- function(engine = NULL) {
     recording$run <- run
     recording$engine <- engine
     recording$gives_way <- TRUE
+    Sys.setenv(AUTOMETRIC_PARENT = run)
   }
   run
 }
@@ -64,25 +65,11 @@ end_recording <- function(exit_code = 0L) {
   .Call(`_autometric_core_stop_before_exit`, exit_code)
 }
 
-# Loads what a fork's run and its tasks will call.
-fork_functions <- function() {
-  list(
-    start_fork_recording, end_recording, run_as_phase, phase_push, phase_pop,
-    phase_return,
-    core_reply, recording, note_phase_error, log_phase, may_jump
-  )
-}
-
 stop_recording <- function(awaits_file = TRUE) {
   note_ending()
   collect_if_asked()
   core_stop(awaits_file)
   recording$gc <- FALSE
-}
-
-# Writes a record of `kind` with a key for each named string or number.
-write_record <- function(kind, ...) {
-  core_write_record(kind, list(...))
 }
 
 .onUnload <- function(libpath) {

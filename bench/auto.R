@@ -40,7 +40,7 @@ compare <- function(code, trials) {
 added <- function(what, setup, code, n, goal, trials = 5L) {
   times <- compare(trials = trials, bquote({
     time_of <- .(time_of)
-    .(substitute(setup))
+    invisible(.(substitute(setup)))
     run <- function(n) .(substitute(code))
     invisible(run(4L))
     writeLines(format(time_of(run(.(n)))))

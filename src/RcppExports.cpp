@@ -262,16 +262,6 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// core_write_record
-void core_write_record(SEXP kind, SEXP fields);
-RcppExport SEXP _autometric_core_write_record(SEXP kindSEXP, SEXP fieldsSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type kind(kindSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type fields(fieldsSEXP);
-    core_write_record(kind, fields);
-    return R_NilValue;
-END_RCPP
-}
 // core_phase_get
 void core_phase_get(SEXP out);
 RcppExport SEXP _autometric_core_phase_get(SEXP outSEXP) {
@@ -291,22 +281,14 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// core_phase_set
-void core_phase_set(SEXP label);
-RcppExport SEXP _autometric_core_phase_set(SEXP labelSEXP) {
+// core_phase_next
+void core_phase_next(SEXP level, SEXP completed, SEXP label);
+RcppExport SEXP _autometric_core_phase_next(SEXP levelSEXP, SEXP completedSEXP, SEXP labelSEXP) {
 BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type level(levelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type completed(completedSEXP);
     Rcpp::traits::input_parameter< SEXP >::type label(labelSEXP);
-    core_phase_set(label);
-    return R_NilValue;
-END_RCPP
-}
-// core_phase_push
-void core_phase_push(SEXP out, SEXP label);
-RcppExport SEXP _autometric_core_phase_push(SEXP outSEXP, SEXP labelSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type label(labelSEXP);
-    core_phase_push(out, label);
+    core_phase_next(level, completed, label);
     return R_NilValue;
 END_RCPP
 }
@@ -561,6 +543,9 @@ BEGIN_RCPP
 END_RCPP
 }
 
+RcppExport SEXP direct_phase_push(SEXP);
+RcppExport SEXP direct_phase_set(SEXP);
+
 static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_watch_endings", (DL_FUNC) &_autometric_core_watch_endings, 4},
     {"_autometric_core_note_stopping", (DL_FUNC) &_autometric_core_note_stopping, 1},
@@ -587,11 +572,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_print", (DL_FUNC) &_autometric_core_print, 1},
     {"_autometric_core_print_end", (DL_FUNC) &_autometric_core_print_end, 0},
     {"_autometric_core_values", (DL_FUNC) &_autometric_core_values, 2},
-    {"_autometric_core_write_record", (DL_FUNC) &_autometric_core_write_record, 2},
     {"_autometric_core_phase_get", (DL_FUNC) &_autometric_core_phase_get, 1},
     {"_autometric_core_phase_differs", (DL_FUNC) &_autometric_core_phase_differs, 2},
-    {"_autometric_core_phase_set", (DL_FUNC) &_autometric_core_phase_set, 1},
-    {"_autometric_core_phase_push", (DL_FUNC) &_autometric_core_phase_push, 2},
+    {"_autometric_core_phase_next", (DL_FUNC) &_autometric_core_phase_next, 3},
     {"_autometric_core_phase_pop", (DL_FUNC) &_autometric_core_phase_pop, 2},
     {"_autometric_core_phase_return", (DL_FUNC) &_autometric_core_phase_return, 3},
     {"_autometric_core_pause", (DL_FUNC) &_autometric_core_pause, 0},
@@ -617,6 +600,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_scheduler_job", (DL_FUNC) &_autometric_core_scheduler_job, 3},
     {"_autometric_cpp_rows_to_keep", (DL_FUNC) &_autometric_cpp_rows_to_keep, 3},
     {"_autometric_cpp_find_ticks", (DL_FUNC) &_autometric_cpp_find_ticks, 1},
+    {"direct_phase_push",                 (DL_FUNC) &direct_phase_push,                 1},
+    {"direct_phase_set",                  (DL_FUNC) &direct_phase_set,                  1},
     {NULL, NULL, 0}
 };
 

@@ -348,29 +348,3 @@ void core_values(SEXP names, SEXP values) {
     api_value(utf8_text(STRING_ELT(names, i)).data(), REAL(values)[i]);
   }
 }
-
-// [[Rcpp::export(rng = false)]]
-void core_write_record(SEXP kind, SEXP fields) {
-  // Text is converted first: R must not raise an error while the log is locked.
-  SEXP keys = Rf_getAttrib(fields, R_NamesSymbol);
-  const auto count = static_cast<std::size_t>(Rf_xlength(keys));
-  auto* const texts =
-      reinterpret_cast<const char**>(R_alloc(count, sizeof(const char*)));
-  for (std::size_t i = 0; i < count; ++i) {
-    SEXP value = VECTOR_ELT(fields, static_cast<R_xlen_t>(i));
-    texts[i] = is_one_string(value) ? first_text(value).data() : nullptr;
-  }
-  const auto fill = [&](autometric::RecordBuilder& record) {
-    for (R_xlen_t i = 0; i < Rf_xlength(keys); ++i) {
-      const char* const key = CHAR(STRING_ELT(keys, i));
-      SEXP value = VECTOR_ELT(fields, i);
-      if (texts[i] != nullptr) {
-        record.keyed_text(key, texts[i]);
-      } else if (Rf_isNumeric(value) && std::fabs(Rf_asReal(value)) < 9e18) {
-        record.keyed(key, std::llround(Rf_asReal(value)));
-      }
-    }
-  };
-  ignoring_failure(
-      [&] { recorder().write_record(CHAR(STRING_ELT(kind, 0)), fill); });
-}

@@ -68,19 +68,32 @@ void core_phase_differs(SEXP out, SEXP label) {
   reply(out, flag_value(recorder().phases().differs(first_text(label))));
 }
 
-// [[Rcpp::export(rng = false)]]
-void core_phase_set(SEXP label) {
+// crew and log_auto() call the next two for every task, so they return their
+// values without Rcpp's glue. This one gives FALSE if `label` is no string.
+extern "C" SEXP direct_phase_set(SEXP label) {
+  if (!is_one_string(label)) return flag_value(false);
   const std::string_view text = first_text(label);
   ignoring_failure([&] { recorder().set_phase(text); });
+  return flag_value(true);
 }
 
-// [[Rcpp::export(rng = false)]]
-void core_phase_push(SEXP out, SEXP label) {
+extern "C" SEXP direct_phase_push(SEXP label) {
   const std::string_view text = first_text(label);
   int level = 0;
   ignoring_failure(
       [&] { level = static_cast<int>(recorder().push_phase(text)); });
-  reply(out, Rf_ScalarInteger(level));
+  return Rf_ScalarInteger(level);
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_phase_next(SEXP level, SEXP completed, SEXP label) {
+  const int number = Rf_asInteger(level);
+  const bool is_completed = Rf_asLogical(completed) == TRUE;
+  const std::string_view text = first_text(label);
+  if (number <= 0) return;
+  ignoring_failure([&] {
+    recorder().next_phase(static_cast<std::size_t>(number), is_completed, text);
+  });
 }
 
 // [[Rcpp::export(rng = false)]]

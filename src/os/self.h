@@ -18,6 +18,13 @@ namespace autometric::os {
 bool supported();
 Pid own_pid();
 
+// The same without a system call. A child of vfork() gets its parent's id.
+#ifdef AUTOMETRIC_LINUX
+Pid cached_own_pid();
+#else
+inline Pid cached_own_pid() { return own_pid(); }
+#endif
+
 // Whether this process was forked and has not run another program since.
 bool is_fork();
 

@@ -47,7 +47,8 @@ ActiveRun::ActiveRun(Options options, const PhaseStack& phases,
   const os::Pid pid = options_.watched[main_index(options_.watched)].pid;
   // Most forks are over before further open files would pay off.
   const os::Keep keep = parent != nullptr ? os::Keep::memory : os::Keep::all;
-  main_is_open_ = main_.open(pid, keep) == os::ProcessState::alive;
+  const os::ProcessState state = main_.open(pid, keep);
+  main_is_open_ = state == os::ProcessState::alive;
   if (main_is_open_) first_cpu_ns_ = options_.launched ? 0 : main_.cpu_ns();
   // The first process of a container adopts every orphan, and a runner would
   // then wait for its own forwarder.
@@ -56,7 +57,8 @@ ActiveRun::ActiveRun(Options options, const PhaseStack& phases,
                     parent != nullptr ? &parent->destination_ : nullptr);
   Snapshot now = snapshot(notes);
   // Nothing may throw once the thread runs, so the records are made first.
-  write_start(now);
+  write_start(
+      now, os::is_readable(state) ? Metric(main_.start_time()) : std::nullopt);
   const Lock lock(writer_.mutex());
   sampler_.note_peak(notes.cleared_peak_bytes.value_or(0));
   add_descendants(now);
@@ -68,11 +70,11 @@ ActiveRun::ActiveRun(Options options, const PhaseStack& phases,
   for (RunObserver* observer : options_.observers) observer->on_start(writer_);
 }
 
-void ActiveRun::write_start(const Snapshot& now) {
+void ActiveRun::write_start(const Snapshot& now, Metric process_start) {
   RecordBuilder& record =
       writer_.begin(format::kind::start, writer_.start_ns());
   write_start_record(record, sampler_.limits(), sampler_.gpu_inventory(),
-                     options_, now);
+                     options_, now, process_start);
   record.keyed("signals", flag_if(options_.signals))
       .keyed("errors", flag_if(options_.errors))
       .keyed("stack", flag_if(options_.stack))
@@ -194,15 +196,6 @@ void ActiveRun::record_value(std::string_view name,
       .real(value);
   writer_.commit(os::Priority::routine);
   destination_.forward_if_slow();
-  writer_.flush();
-}
-
-void ActiveRun::write_record(std::string_view kind,
-                             const std::function<void(RecordBuilder&)>& fill) {
-  const Lock lock(writer_.mutex());
-  tracker_.accept_suggestion();
-  fill(writer_.begin(kind, os::steady_ns()));
-  writer_.commit(os::Priority::essential);
   writer_.flush();
 }
 

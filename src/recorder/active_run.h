@@ -2,7 +2,6 @@
 #ifndef AUTOMETRIC_RECORDER_ACTIVE_RUN_H
 #define AUTOMETRIC_RECORDER_ACTIVE_RUN_H
 
-#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -52,10 +51,6 @@ class ActiveRun {
 
   void record_value(std::string_view name, std::optional<double> value);
 
-  // Writes a record whose fields `fill` adds.
-  void write_record(std::string_view kind,
-                    const std::function<void(RecordBuilder&)>& fill);
-
   // False if the thread may still be running. It will write nothing more, but
   // this object must then never be destroyed.
   bool finish(Ending ending, const ChangeNotes& notes, Status& status,
@@ -65,7 +60,7 @@ class ActiveRun {
   std::vector<PhaseSummary> phase_summaries(const ChangeNotes& notes);
 
  private:
-  void write_start(const Snapshot& now);
+  void write_start(const Snapshot& now, Metric process_start);
   void write_end(const Ending& ending, Status& status);
   Snapshot snapshot(const ChangeNotes& notes);
   void add_descendants(Snapshot& now);

@@ -96,11 +96,12 @@ bool ProcessTree::knows(os::Pid pid) const {
   return std::binary_search(pids_.begin(), pids_.end(), pid);
 }
 
-// The usual case, which takes one system call to confirm.
+// The usual case, which takes at most one system call to confirm.
 bool ProcessTree::is_alone() {
   return descendants_.empty() && watched_.size() == 1 &&
          watched_[0].pid() == self_ &&
-         !os::ChildFinder::self_may_have_children();
+         (watched_[0].is_asleep() ||
+          !os::ChildFinder::self_may_have_children());
 }
 
 void ProcessTree::update(std::int64_t now_ns, Effort effort) {

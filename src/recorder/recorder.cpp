@@ -34,7 +34,7 @@ Recorder::~Recorder() {
 
 // A forked child has none of its parent's threads.
 void Recorder::forget_parent() {
-  if (owner_ == os::own_pid()) return;
+  if (owner_ == os::cached_own_pid()) return;
   if (run_) inherited_ = run_.get();
   abandon(run_);
   for (auto& measurement : measurements_) abandon(measurement);
@@ -65,7 +65,8 @@ bool Recorder::start_in_fork(std::string_view engine) {
   Options options = inherited_->options();
   options.watched = {
       {os::own_pid(), options.watched[main_index(options.watched)].name}};
-  options.metrics = {};  // The parent goes on recording the node.
+  options.metrics = {};    // The parent goes on recording the node.
+  options.marker.clear();  // It is also that of the parent and of siblings.
   options.run.clear();
   options.parent = inherited_->id();
   options.engine = engine;
@@ -137,11 +138,20 @@ std::string_view Recorder::run_id() {
 }
 
 void Recorder::set_phase(std::string_view label) {
-  if (!phases_.differs(label)) return;
+  if (phases_.differs(label)) relabel(label, true);
+}
+
+void Recorder::next_phase(std::size_t level, bool completed,
+                          std::string_view label) {
+  pop_phase(level + 1, false);
+  if (phases_.levels() == level) relabel(label, completed);
+}
+
+void Recorder::relabel(std::string_view label, bool completed) {
   const std::size_t before = phases_.depth();
   phases_.set(label);
   const std::size_t fresh = label == format::default_phase ? 0 : 1;
-  follow_phases(phases_.depth() - fresh, before, true);
+  follow_phases(phases_.depth() - fresh, before, completed);
 }
 
 std::size_t Recorder::push_phase(std::string_view label) {
@@ -187,11 +197,6 @@ void Recorder::note_heap(std::int64_t live_bytes) { heap_bytes_ = live_bytes; }
 void Recorder::record_value(std::string_view name,
                             std::optional<double> value) {
   if (active()) run_->record_value(name, value);
-}
-
-void Recorder::write_record(std::string_view kind,
-                            const std::function<void(RecordBuilder&)>& fill) {
-  if (active()) run_->write_record(kind, fill);
 }
 
 std::size_t Recorder::begin_measurement(

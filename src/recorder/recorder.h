@@ -4,7 +4,6 @@
 #ifndef AUTOMETRIC_RECORDER_RECORDER_H
 #define AUTOMETRIC_RECORDER_RECORDER_H
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,7 +19,6 @@ namespace autometric {
 class ActiveRun;
 class GrowthListener;
 class Measurement;
-class RecordBuilder;
 struct ChangeNotes;
 struct PhaseSummary;
 
@@ -61,6 +59,9 @@ class Recorder {
   // as not completed.
   void pop_phase(std::size_t level, bool completed);
 
+  // As pop_phase() and then push_phase(), but in one change.
+  void next_phase(std::size_t level, bool completed, std::string_view label);
+
   // See PhaseTracker::suggest(). Does nothing once the run has had a phase.
   void suggest_phase(std::string_view label);
 
@@ -70,10 +71,6 @@ class Recorder {
   void note_heap(std::int64_t live_bytes);
 
   void record_value(std::string_view name, std::optional<double> value);
-
-  // Writes a record whose fields `fill` adds, if a run is active.
-  void write_record(std::string_view kind,
-                    const std::function<void(RecordBuilder&)>& fill);
 
   // Measurements nest, and need no run. Gives the number of the new level.
   std::size_t begin_measurement(const std::string& marker,
@@ -86,6 +83,7 @@ class Recorder {
  private:
   void forget_parent();
   void begin_run(Options options, const ActiveRun* parent);
+  void relabel(std::string_view label, bool completed);
   void follow_phases(std::size_t kept, std::size_t depth_before,
                      bool completed);
   Metric share_peak();

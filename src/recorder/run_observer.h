@@ -41,11 +41,11 @@ class RunObserver {
   virtual void on_new_file() noexcept {}
 
   // On the sampling thread, which must not allocate, or for the last sample on
-  // the caller's. read_sample() comes first,
-  // without the mutex. write_sample() follows the main process's sample, with
-  // the mutex held, so its records share that sample's write.
-  virtual void read_sample(std::int64_t /*now_ns*/,
-                           SampleReason /*reason*/) noexcept {}
+  // the caller's. read_sample() comes first, without the mutex, and is told the
+  // CPU time of the caller's thread. write_sample() follows the main process's
+  // sample, with the mutex held, so its records share that sample's write.
+  virtual void read_sample(std::int64_t /*now_ns*/, SampleReason /*reason*/,
+                           Metric /*main_thread_cpu_ns*/) noexcept {}
   virtual void write_sample(LogWriter& /*writer*/,
                             Metric /*resident_bytes*/) noexcept {}
 

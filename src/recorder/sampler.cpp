@@ -13,6 +13,7 @@ constexpr std::int64_t detail_every_ns = 245 * millisecond_ns;
 // A write costs a third of a tick. At very short intervals and far from the
 // memory limit, samples wait up to this long to share one.
 constexpr std::int64_t longest_hold_ns = 35 * millisecond_ns;
+constexpr std::int64_t longest_hold_asleep_ns = 95 * millisecond_ns;
 
 using Guard = std::lock_guard<std::mutex>;
 
@@ -130,7 +131,9 @@ void Sampler::note_peak(std::int64_t bytes) {
 
 // Whether the samples of this tick can wait for the next one.
 bool Sampler::may_hold_samples() {
-  return tick_ns_ - flushed_ns_ <= longest_hold_ns &&
+  const bool is_asleep = watched_.size() == 1 && watched_[0].is_asleep();
+  return tick_ns_ - flushed_ns_ <=
+             (is_asleep ? longest_hold_asleep_ns : longest_hold_ns) &&
          limit_poller_.gap_ns(memory_use()).value_or(never_ns) >=
              detail_every_ns;
 }
@@ -252,7 +255,8 @@ void Sampler::write_sample(std::size_t index, SampleReason reason) {
   if (is_main) {
     limits_.fill(numbers);
     for (RunObserver* observer : observers_) {
-      observer->read_sample(process.read_at_ns(), reason);
+      observer->read_sample(process.read_at_ns(), reason,
+                            process.process().main_thread_cpu_ns());
     }
   }
 

@@ -35,18 +35,22 @@ void StackSampler::prepare(Options& options) {
   is_on_ = options.stack = options.stack && error_.empty();
   if (is_on_ && !reader_) reader_ = std::make_unique<StackReader>(layout_);
   has_reading_ = false;
+  read_at_cpu_ns_.reset();
   due_ns_ = dropped_ = 0;
   ++epoch_;
 }
 
-void StackSampler::read_sample(std::int64_t now_ns,
-                               SampleReason reason) noexcept {
+void StackSampler::read_sample(std::int64_t now_ns, SampleReason reason,
+                               Metric main_thread_cpu_ns) noexcept {
   has_reading_ = false;
   // At the last sample, R is only stopping the log.
   if (!is_on_ || reason == SampleReason::last) return;
   if (reason == SampleReason::tick && now_ns < due_ns_) return;
   read_ns_ = now_ns;
-  has_reading_ = reader_->read();
+  const bool is_unchanged =
+      read_at_cpu_ns_ && read_at_cpu_ns_ == main_thread_cpu_ns;
+  has_reading_ = is_unchanged || reader_->read();
+  read_at_cpu_ns_ = has_reading_ ? main_thread_cpu_ns : std::nullopt;
   if (reason != SampleReason::tick) return;
   const std::int64_t gap_ns =
       std::max(stack_gap_ns, static_cast<std::int64_t>(reader_->depth()) *

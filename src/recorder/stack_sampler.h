@@ -27,7 +27,8 @@ class StackSampler : public RunObserver {
 
   void prepare(Options& options) override;
   void on_new_file() noexcept override { ++epoch_; }
-  void read_sample(std::int64_t now_ns, SampleReason reason) noexcept override;
+  void read_sample(std::int64_t now_ns, SampleReason reason,
+                   Metric main_thread_cpu_ns) noexcept override;
   void write_sample(LogWriter& writer, Metric resident_bytes) noexcept override;
   void report(Status& status) override { status.stack_error = error_; }
 
@@ -48,6 +49,7 @@ class StackSampler : public RunObserver {
   bool is_on_ = false;
   bool has_reading_ = false;
   std::int64_t read_ns_ = 0;
+  Metric read_at_cpu_ns_;  // Of R's thread, at the last good reading.
   std::int64_t due_ns_ = 0;
   std::int64_t dropped_ = 0;
   std::uint32_t epoch_ = 0;

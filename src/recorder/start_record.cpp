@@ -4,19 +4,10 @@
 #include "recorder/watched_process.h"
 
 namespace autometric {
-namespace {
-
-Metric process_start_time(os::Pid pid) {
-  os::Process process;
-  const os::ProcessState state = process.open(pid, os::Keep::nothing);
-  return os::is_readable(state) ? Metric(process.start_time()) : std::nullopt;
-}
-
-}  // namespace
 
 void write_start_record(RecordBuilder& record, const LimitMonitor& monitor,
                         std::string_view gpus, const Options& options,
-                        const Snapshot& now) {
+                        const Snapshot& now, Metric process_start) {
   const Watched& main = options.watched[main_index(options.watched)];
   const os::Limits& limits = monitor.limits();
   const Job& job = monitor.job();
@@ -38,7 +29,7 @@ void write_start_record(RecordBuilder& record, const LimitMonitor& monitor,
       .keyed("cgroup_memory", kib(monitor.group_bytes()))
       .keyed("time_limit", job.time_limit_us)
       .keyed("deadline", job.deadline_us)
-      .keyed("process_start", process_start_time(main.pid))
+      .keyed("process_start", process_start)
       .keyed("pid_namespace", os::own_pid_namespace());
   monitor.write_limit(record);
   record.keyed_text("boot", os::boot_id())

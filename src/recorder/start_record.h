@@ -13,7 +13,7 @@ namespace autometric {
 
 void write_start_record(RecordBuilder& record, const LimitMonitor& monitor,
                         std::string_view gpus, const Options& options,
-                        const Snapshot& now);
+                        const Snapshot& now, Metric process_start);
 
 }  // namespace autometric
 

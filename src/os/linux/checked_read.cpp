@@ -9,6 +9,8 @@
 
 #include <cstddef>
 
+#include "os/self.h"
+
 namespace autometric::os {
 
 static_assert(sizeof(MemoryRange) == sizeof(iovec) &&
@@ -16,13 +18,12 @@ static_assert(sizeof(MemoryRange) == sizeof(iovec) &&
 
 // The kernel pins a page for each remote range, but copies from the local ones
 // directly, with the same check. So we "write" the ranges to our own buffer,
-// which is several times cheaper than process_vm_readv(). The id must not be
-// cached: in a fork it would name the parent.
+// which is several times cheaper than process_vm_readv().
 bool checked_read(const MemoryRange* ranges, std::size_t count, void* out) {
   iovec target{out, 0};
   for (std::size_t i = 0; i < count; ++i) target.iov_len += ranges[i].bytes;
-  return syscall(SYS_process_vm_writev, getpid(), ranges, count, &target, 1UL,
-                 0UL) == static_cast<long>(target.iov_len);
+  return syscall(SYS_process_vm_writev, cached_own_pid(), ranges, count,
+                 &target, 1UL, 0UL) == static_cast<long>(target.iov_len);
 }
 
 }  // namespace autometric::os

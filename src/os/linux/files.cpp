@@ -15,6 +15,8 @@
 namespace autometric::os {
 namespace {
 
+const std::int64_t bytes_per_page = sysconf(_SC_PAGESIZE);
+
 bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\n'; }
 
 ssize_t read_at(int descriptor, char* buffer, std::size_t size,
@@ -188,7 +190,7 @@ std::optional<ProcStat> parse_stat(std::string_view text) {
   return stat;
 }
 
-std::int64_t page_bytes() { return sysconf(_SC_PAGESIZE); }
+std::int64_t page_bytes() { return bytes_per_page; }
 
 std::int64_t tick_ns() { return 1'000'000'000 / sysconf(_SC_CLK_TCK); }
 

@@ -44,9 +44,10 @@ enum ProcessSlot : std::size_t {
 };
 
 // The process's CPU clock and getrusage() add up all its threads, at about
-// 0.1 us each. With many, the sum is renewed only 200 times that cost apart.
+// 0.1 us each. The sum is renewed only 200 times that cost apart.
 constexpr std::int64_t many_threads = 200;
 constexpr std::int64_t slow_sum_ns = 40'000;
+constexpr std::int64_t shortest_sum_gap_ns = 200'000;
 constexpr std::int64_t sum_gap_ns_per_thread = 20'000;
 constexpr std::int64_t faults_gap_ns_per_thread = 1'000'000;
 
@@ -162,10 +163,10 @@ Metric Process::cpu_ns() {
     slots_[other_threads_cpu] = *total_ns - *opener_ns;
     const bool was_slow = steady_ns() - now_ns > slow_sum_ns;
     slots_[known_threads] = was_slow ? count_own_threads() : 0;
-    if (slots_[known_threads] >= many_threads) {
-      slots_[total_cpu_due] =
-          now_ns + slots_[known_threads] * sum_gap_ns_per_thread;
-    }
+    slots_[total_cpu_due] =
+        now_ns + (slots_[known_threads] >= many_threads
+                      ? slots_[known_threads] * sum_gap_ns_per_thread
+                      : shortest_sum_gap_ns);
   }
   slots_[total_cpu] =
       std::max(slots_[total_cpu], slots_[other_threads_cpu] + *opener_ns);

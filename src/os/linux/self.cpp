@@ -7,16 +7,42 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
+#include <new>
 
 #include "os/linux/files.h"
 #include "os/posix/api.h"
 
 namespace autometric::os {
+namespace {
+
+// Memory that a fork finds zeroed, or null before Linux 4.14. Emulators that
+// only pretend to take advice also accept advice that does not exist.
+std::atomic<Pid>* map_wiped_on_fork() {
+  constexpr int wipe_on_fork = 18;  // MADV_WIPEONFORK
+  constexpr std::size_t bytes = sizeof(std::atomic<Pid>);
+  void* const page = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const bool is_wiped = page != MAP_FAILED && madvise(page, bytes, -1) != 0 &&
+                        madvise(page, bytes, wipe_on_fork) == 0;
+  return is_wiped ? new (page) std::atomic<Pid>(0) : nullptr;
+}
+
+std::atomic<Pid>* const known_pid = map_wiped_on_fork();
+
+}  // namespace
+
+Pid cached_own_pid() {
+  if (known_pid == nullptr) return own_pid();
+  if (*known_pid == 0) *known_pid = own_pid();
+  return *known_pid;
+}
 
 bool is_fork() {
   std::array<char, 1024> buffer;

@@ -61,7 +61,6 @@ struct Output::State {
   std::string path;  // Empty for a duplicated descriptor.
   mode_t mode = 0;
   struct stat file {};
-  std::atomic<rlim_t> size_limit{RLIM_INFINITY};
   std::atomic<int> lost{0};       // Why a deleted file could not be made again.
   std::atomic<bool> torn{false};  // The last write stopped inside a line.
   std::atomic<std::size_t> largest_bytes{0};
@@ -76,33 +75,33 @@ struct Output::State {
     return poll(&device, 1, 0) > 0;
   }
 
-  // macOS sends SIGXFSZ to the process, where holding it in one thread is no
-  // help.
-  bool is_at_size_limit() const {
-    struct stat now {};
-    return size_limit != RLIM_INFINITY && S_ISREG(mode) &&
-           fstat(descriptor, &now) == 0 &&
-           static_cast<rlim_t>(now.st_size) >= size_limit;
-  }
-
-  void read_size_limit() {
-    rlimit limit{};
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0) size_limit = limit.rlim_cur;
+  // Only a file without `ulimit -f` can be written with no fear of a signal.
+  int write(std::string_view bytes) {
+    rlimit size{};
+    if (S_ISREG(mode) && getrlimit(RLIMIT_FSIZE, &size) == 0) {
+      if (size.rlim_cur == RLIM_INFINITY) return put(bytes);
+      // macOS sends SIGXFSZ to the process, where holding it in one thread is
+      // no help.
+      struct stat now {};
+      if (fstat(descriptor, &now) == 0 &&
+          static_cast<rlim_t>(now.st_size) >= size.rlim_cur) {
+        return EFBIG;
+      }
+    }
+    const HeldSignals signals;
+    const int code = put(bytes);
+    signals.discard(code);
+    return code;
   }
 
   int put(std::string_view bytes) {
-    const HeldSignals signals;
     ssize_t count = 0;
     do {
       count = S_ISSOCK(mode)
                   ? send(descriptor, bytes.data(), bytes.size(), MSG_DONTWAIT)
                   : ::write(descriptor, bytes.data(), bytes.size());
     } while (count < 0 && errno == EINTR);
-    if (count < 0) {
-      const int code = errno;
-      signals.discard(code);
-      return code;
-    }
+    if (count < 0) return errno;
     const bool is_whole = static_cast<std::size_t>(count) == bytes.size();
     torn.store(!is_whole, std::memory_order_relaxed);
     if (is_whole) return 0;
@@ -117,7 +116,6 @@ Output::~Output() { close(); }
 int Output::open(const std::string& path) {
   close();
   State& state = *state_;
-  state.read_size_limit();
   const int named = stream_descriptor(path).value_or(-1);
   if (named < 0) state.path = absolute(path);
   state.descriptor =
@@ -143,11 +141,10 @@ int Output::write(std::string_view bytes, Priority priority) {
   State& state = *state_;
   if (state.descriptor < 0) return EBADF;
   if (state.lost != 0) return state.lost;
-  if (state.is_at_size_limit()) return EFBIG;
   if (bytes.size() > state.largest_bytes) state.largest_bytes = bytes.size();
   if (!state.is_ready(bytes.size(), priority)) return EAGAIN;
-  const int code = state.torn ? state.put("\n") : 0;
-  return code != 0 ? code : state.put(bytes);
+  const int code = state.torn ? state.write("\n") : 0;
+  return code != 0 ? code : state.write(bytes);
 }
 
 // Small writes pack a pipe well, and macOS keeps no more than 512 bytes whole.
@@ -157,7 +154,6 @@ std::size_t Output::batch_bytes() const {
 
 bool Output::reopen_if_rotated() {
   State& state = *state_;
-  state.read_size_limit();
   if (state.path.empty() || !S_ISREG(state.mode)) return false;
   struct stat now {};
   if (::stat(state.path.c_str(), &now) == 0 &&

@@ -186,7 +186,9 @@ Signal::Next next_after(const Disposition& previous, const void* host) {
   if (previous.sa_handler == SIG_DFL) return Signal::Next::termination;
   const void* const library =
       library_of(reinterpret_cast<const void*>(previous.sa_handler));
-  return library != nullptr && library == library_of(host)
+  // Searching the host's symbols is slow, and every fork comes here.
+  static const void* const host_library = library_of(host);
+  return library != nullptr && library == host_library
              ? Signal::Next::host_handler
              : Signal::Next::other_handler;
 }
