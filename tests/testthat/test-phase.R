@@ -186,13 +186,17 @@ test_that("a million changes keep exact counts in a small log", {
 test_that("a million names take bounded memory, and are all counted", {
   log <- record_worker(phase_rate = 1, quote({
     names <- sprintf("name%07d", 1:1000000)
-    # R's heap settles in two first loops, so that only the recorder can grow.
     set_all <- compiler::cmpfun(function(names) {
       for (name in names) log_phase_set(name)
     })
+    # R's heap grows until it is collected. After that only the recorder can.
+    two <- rep(names[1:2], 1e4)
     invisible(gc())
-    for (i in 1:3000000) identity(i)
-    set_all(rep(names[1:2], 1e5))
+    for (collection in 1:2) {
+      collected <- FALSE
+      reg.finalizer(new.env(), function(garbage) collected <<- TRUE)
+      while (!collected) set_all(two)
+    }
     log_phase_reset()
     log_phase("all", log_phase("first", set_all(names)))
   }))
