@@ -19,32 +19,6 @@ advice_notes <- function(advice) {
   as.character(attr(advice, "notes"))
 }
 
-# One sentence for each row of `advice`.
-advice_sentence <- function(advice) {
-  known <- function(text, value, is_known = TRUE) {
-    replace(text, is.na(value) | !is_known, NA)
-  }
-  parts <- cbind(
-    known(
-      paste(format_request_bytes(advice$memory), "of memory"), advice$memory
-    ),
-    known(
-      format_plural(advice$cores, "core"), advice$cores, advice$cores_known
-    ),
-    known(format_minutes(advice$seconds), advice$seconds, advice$seconds_known)
-  )
-  vapply(seq_len(nrow(advice)), function(i) {
-    listed <- toString(stats::na.omit(parts[i, ]))
-    if (!nzchar(listed)) {
-      return("The logs do not show what to request.")
-    }
-    paste0(
-      "Request ", if (advice$lower_bound[i]) "at least ",
-      sub("(.*), ", "\\1 and ", listed), "."
-    )
-  }, "")
-}
-
 format_minutes <- function(seconds) {
   minutes <- ceiling(seconds / 60)
   hours <- round_up(minutes / 60, 0.1)

@@ -169,12 +169,10 @@ test_that("work that ended early keeps the time and cores it had asked for", {
   )
   unknown <- log_advise(killed_log("cancelled"))
   expect_identical(advice_directives(unknown), "#SBATCH --mem=1200M")
-  expect_identical(
-    advice_sentence(unknown), "Request at least 1.26 GB of memory."
-  )
-  expect_identical(
-    advice_sentence(log_advise(job_log())),
-    "Request 1.26 GB of memory, 1 core and 20 min."
+  expect_output(print(unknown), "Request at least this", fixed = TRUE)
+  expect_equal(
+    advised(job_log()),
+    list(memory = 1200 * mib, cores = 1, seconds = 1200, lower_bound = FALSE)
   )
 })
 
