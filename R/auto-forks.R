@@ -87,7 +87,8 @@ auto_load_fork_functions <- function() {
     "start_fork_recording", "end_recording", "auto_around_fork_exit",
     "auto_lapply", "run_as_phase", "phase_push", "phase_next", "phase_pop",
     "phase_return", "note_phase_error", "log_phase", "may_jump", "%||%",
-    "Sys.setenv", "try", "serialize", "RNGkind", "withCallingHandlers", "returnValue"
+    "Sys.setenv", "try", "serialize", "RNGkind", "withCallingHandlers",
+    "returnValue"
   )
   mget(names, topenv(), inherits = TRUE)
   names <- c(

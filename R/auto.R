@@ -193,7 +193,14 @@ auto_set_variables <- function(variables) {
     before <- Sys.getenv(new, NA, names = TRUE)
     auto_state$variables <- c(auto_state$variables, before)
   }
-  if (length(variables) > 0L) do.call(Sys.setenv, as.list(variables))
+  set_variables(variables)
+}
+
+# Sets environment variables, and unsets those that are NA.
+set_variables <- function(variables) {
+  Sys.unsetenv(names(variables)[is.na(variables)])
+  known <- variables[!is.na(variables)]
+  if (length(known) > 0L) do.call(Sys.setenv, as.list(known))
 }
 
 auto_stop <- function() {
@@ -209,9 +216,7 @@ auto_stop <- function() {
     before["R_TESTS"] <- Sys.getenv("AUTOMETRIC_R_TESTS", NA)
     before["AUTOMETRIC_R_TESTS"] <- NA
   }
-  Sys.unsetenv(names(before))
-  before <- before[!is.na(before)]
-  if (length(before) > 0L) do.call(Sys.setenv, as.list(before))
+  set_variables(before)
   for (name in c("dir", "inherited", "variables", "since", "runs")) {
     auto_state[[name]] <- NULL
   }

@@ -56,12 +56,8 @@ log_check <- function(path = ".", dir = tempfile("check-"),
 
 with_variables <- function(variables, code) {
   before <- Sys.getenv(names(variables), NA, names = TRUE)
-  on.exit({
-    Sys.unsetenv(names(before))
-    before <- before[!is.na(before)]
-    if (length(before) > 0L) do.call(Sys.setenv, as.list(before))
-  })
-  do.call(Sys.setenv, as.list(variables))
+  on.exit(set_variables(before))
+  set_variables(variables)
   code
 }
 

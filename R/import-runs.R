@@ -88,12 +88,7 @@ time_integral <- function(level, time) {
 }
 
 time_mean <- function(level, time) {
-  known <- !is.na(level)
-  if (!any(known)) {
-    return(NA_real_)
-  }
-  span <- diff(range(time[known]))
-  if (span > 0) time_integral(level, time) / span else mean(level[known])
+  group_time_mean(level, time, list(id = rep(1L, length(level)), size = 1L))
 }
 
 usual_interval <- function(time) {
