@@ -5,6 +5,7 @@
 // argument, to return a value and to pass on an exception. So an export named
 // core_* takes only SEXPs, returns void, throws nothing, and gives its result
 // with reply(). Exports named cpp_* are free of these rules: see R/rcpp.R.
+// Routines named direct_* have no glue, and may return a value.
 #ifndef AUTOMETRIC_BIND_RECORD_H
 #define AUTOMETRIC_BIND_RECORD_H
 

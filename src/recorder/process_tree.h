@@ -84,6 +84,8 @@ class ProcessTree {
   const std::vector<os::Pid>& pids() const { return pids_; }
 
  private:
+  static constexpr double urgent_pss_burst = 300 * millisecond_ns;
+
   struct Root {
     TreeTotals totals;
     Metric cpu_ns;  // At the last reading of its counters.

@@ -21,6 +21,7 @@
 #include "recorder/phase_tracker.cpp"  // NOLINT
 #include "recorder/polling_thread.cpp"  // NOLINT
 #include "recorder/process_tree.cpp"  // NOLINT
+#include "recorder/process_tree_sharing.cpp"  // NOLINT
 #include "recorder/r_ending.cpp"  // NOLINT
 #include "recorder/r_error_buffer.cpp"  // NOLINT
 #include "recorder/r_events.cpp"  // NOLINT
