@@ -169,4 +169,14 @@ TEST(linux_tree_counts_busy_threads_and_not_idle_ones) {
   CHECK(saw_four);
 }
 
+TEST(a_fork_does_not_inherit_the_cached_pid) {
+  CHECK(os::cached_own_pid() == getpid());
+  const pid_t pid = fork();
+  if (pid == 0) _exit(os::cached_own_pid() == getpid() ? 0 : 1);
+  int status = -1;
+  CHECK(waitpid(pid, &status, 0) == pid);
+  CHECK(status == 0);
+  CHECK(os::cached_own_pid() == getpid());
+}
+
 #endif

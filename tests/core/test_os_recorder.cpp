@@ -68,7 +68,7 @@ constexpr std::size_t pid = 2, status = 4, resident = 8, tree_memory = 17;
 }
 namespace leave {
 constexpr std::size_t phase = 6, cpu_us = 8, resident_before = 9,
-                      resident_after = 10;
+                      resident_after = 10, completed = 15;
 }
 namespace child {
 constexpr std::size_t pid = 5, parent = 6, resident = 9;
@@ -107,6 +107,23 @@ TEST(os_run_measures_a_phase_and_ends_its_log) {
   CHECK(run->status().dropped == 0);
   CHECK(run->status().records ==
         static_cast<std::int64_t>(lines_of(run.log(), "").size()));
+}
+
+TEST(os_run_goes_from_one_task_to_the_next_at_one_level) {
+  Recording run(os::own_pid());
+  run->push_phase("loop");
+  const std::size_t level = run->push_phase("first");
+  run->push_phase("left open");
+  run->next_phase(level, false, "second");
+  CHECK(run->phases().name() == "loop/second");
+  run->next_phase(level, true, "third");
+  std::vector<std::string> left;
+  for (const Fields& call : run.records("leave")) {
+    if (call.at(leave::phase) == "__DEFAULT__") continue;
+    left.push_back(call.at(leave::phase) + " " + call.at(leave::completed));
+  }
+  CHECK((left == std::vector<std::string>{"loop/first/left open 0",
+                                          "loop/first 0", "loop/second 1"}));
 }
 
 TEST(os_run_counts_a_grandchild_while_it_lives) {
