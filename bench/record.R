@@ -8,18 +8,21 @@
 source("bench/record-setup.R")
 # nolint start: object_usage_linter.
 
-tick_cost <- function(pids = NULL) {
+tick_cost <- function(pids = NULL, busy = FALSE) {
   path <- tempfile()
   pids <- if (is.null(pids)) Sys.getpid() else pids
   before <- thread_seconds()
   log_start(path, seconds = 0.01, pids = pids)
-  Sys.sleep(2)
+  until <- Sys.time() + 2
+  if (busy) while (Sys.time() < until) sum(1:1e4 + 0) else Sys.sleep(2)
   used <- thread_seconds() - before
   log_stop()
   ticks <- sum(startsWith(readLines(path), "__AUTOMETRIC__")) / length(pids)
   1e6 * used / ticks
 }
 report("Thread CPU per tick", both(tick_cost), "us", "original", "(0.5)")
+busy <- both(tick_cost, busy = TRUE)
+report("The same while the job computes", busy, "us", "original")
 sleepers <- start_sleepers(100L)
 many <- both(tick_cost, sleepers$pids, rounds = 3L)
 invisible(sleepers$shell$kill_tree())
