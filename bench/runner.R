@@ -6,6 +6,8 @@
 # prmon is taken from the PATH or the tool folder, and skipped if absent.
 
 source("bench/trials.R")
+# R's own search path would slow the start of every program.
+Sys.unsetenv("LD_LIBRARY_PATH")
 script <- system.file("exec", "autometric", package = "autometric")
 runner <- system.file("bin", "autometric-run", package = "autometric")
 folder <- tempfile("bench-")
@@ -124,6 +126,6 @@ for (workers in c(1L, 16L)) {
   cat(sprintf("A shell and %d R processes:\n", workers))
   cat(sprintf(
     "  %-10s %6.2f ms of CPU a sample (%4.1f times ours), peak %.1f MB\n",
-    names(cost$ms), cost$ms, cost$ms / cost$ms[1L], cost$megabytes
+    names(cost$megabytes), cost$ms, cost$ms / cost$ms[1L], cost$megabytes
   ), sep = "")
 }

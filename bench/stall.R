@@ -4,6 +4,8 @@
 #   Rscript bench/stall.R
 #
 # The server is the tests' stand-in, so this needs FUSE, testthat and withr.
+library(autometric)
+Sys.setenv(NOT_CRAN = "true")
 source("bench/trials.R")
 for (file in c("helper-recorder.R", "helper-metrics.R", "helper-process.R")) {
   source(file.path("tests", "testthat", file))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <thread>
 
 #include "recorder/token_bucket.h"
 
@@ -53,9 +54,14 @@ bool PollingThread::stop(std::int64_t deadline_ns, bool may_run_here) {
 // This polls, because the thread's last use of this object must be a single
 // store: signalling an event could touch it after it has been destroyed.
 bool PollingThread::wait_for_exit(std::int64_t deadline_ns) const {
+  // The last step is usually over sooner than a timer could be set and served.
+  const std::int64_t yield_until_ns = os::steady_ns() + millisecond_ns;
+  while (!has_exited_ && os::steady_ns() < yield_until_ns) {
+    std::this_thread::yield();
+  }
   if (has_exited_) return true;
   os::WakeEvent pause;
-  std::int64_t pause_ns = 20'000;
+  std::int64_t pause_ns = 200'000;
   while (!has_exited_ && os::steady_ns() < deadline_ns) {
     pause.wait_until(os::steady_ns() + pause_ns);
     pause_ns = std::min(pause_ns * 3 / 2, 5 * millisecond_ns);
