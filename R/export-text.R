@@ -25,8 +25,15 @@ each_distinct <- function(values, format) {
   format(distinct)[match(values, distinct)]
 }
 
-# The fewest digits that read back as the same number. fwrite() and jsonlite
-# stop at 15 and take NaN for missing, and sprintf() follows LC_NUMERIC.
+# For fwrite(), which stops at 15 digits and takes NaN for missing: `x` itself
+# if all are short whole numbers, else their text.
+exact_numbers <- function(x) {
+  is_short <- all(x == round(x) & abs(x) < 1e14, na.rm = TRUE)
+  if (is_short && !any(is.nan(x))) x else each_distinct(x, number_text)
+}
+
+# The fewest digits that read back as the same number. sprintf() follows
+# LC_NUMERIC.
 number_text <- function(x) {
   text <- rep(NA_character_, length(x))
   whole <- !is.na(x) & x == round(x) & abs(x) < 1e17
@@ -34,7 +41,7 @@ number_text <- function(x) {
   left <- which(!whole & (!is.na(x) | is.nan(x)))
   for (format in c("%.15g", "%.16g", "%.17g")) {
     text[left] <- sub(
-      "[^-+0-9a-zA-Z]+", ".", sprintf(format, x[left]),
+      "[^-+.0-9a-zA-Z]+", ".", sprintf(format, x[left]),
       perl = TRUE, useBytes = TRUE
     )
     left <- left[which(as.double(text[left]) != x[left])]
@@ -45,7 +52,9 @@ number_text <- function(x) {
 # ISO 8601 in UTC, rounded to the microsecond: format() would cut the digits.
 time_text <- function(time) {
   micro <- round(as.double(time) * 1e6)
-  second <- format(.POSIXct(micro %/% 1e6, "UTC"), "%Y-%m-%dT%H:%M:%S")
+  second <- each_distinct(micro %/% 1e6, function(second) {
+    format(.POSIXct(second, "UTC"), "%Y-%m-%dT%H:%M:%S")
+  })
   replace(sprintf("%s.%06.0fZ", second, micro %% 1e6), !is.finite(micro), NA)
 }
 
@@ -66,7 +75,7 @@ csv_column <- function(column) {
   } else if (inherits(column, "POSIXct")) {
     each_distinct(column, time_text)
   } else if (is.double(column)) {
-    each_distinct(column, number_text)
+    exact_numbers(column)
   } else {
     column
   }
@@ -75,9 +84,13 @@ csv_column <- function(column) {
 write_csv <- function(log, tables, path) {
   filled <- Filter(function(table) nrow(log[[table]]) > 0L, csv_preference)
   frame <- log[[c(tables, filled, csv_preference)[1L]]]
+  write_columns(lapply(frame, csv_column), path, eol = "\r\n")
+}
+
+write_columns <- function(columns, path, ...) {
   data.table::fwrite(
-    lapply(frame, csv_column), path,
-    eol = "\r\n", logical01 = FALSE, showProgress = FALSE, nThread = 1L
+    columns, path, ...,
+    scipen = 20L, logical01 = FALSE, showProgress = FALSE, nThread = 1L
   )
 }
 

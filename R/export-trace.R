@@ -24,32 +24,39 @@ write_trace <- function(log, tables, path) {
     list(pid = match(run, ids), ts = round((as.double(time) - origin) * 1e6))
   }
   with_output(path, function(connection) {
-    put <- function(lines) write_utf8(lines, connection)
-    put("{\"traceEvents\":[")
-    emit <- event_writer(put)
-    trace_names(emit, log$runs, ids)
-    trace_phases(emit, log$phases, place)
-    trace_endings(emit, log$runs, place)
-    trace_signals_and_errors(emit, log$events, place)
-    trace_counters(emit, log, place)
-    put(paste0(
-      "],\"displayTimeUnit\":\"ms\",\"otherData\":",
-      json_rows(list(origin = as_time(origin))), "}"
-    ))
+    write_utf8("{\"traceEvents\":[", connection)
   })
+  emit <- event_writer(path)
+  trace_names(emit, log$runs, ids)
+  trace_phases(emit, log$phases, place, path)
+  trace_endings(emit, log$runs, place)
+  trace_signals_and_errors(emit, log$events, place)
+  trace_counters(path, log, place)
+  append_lines(path, paste0(
+    "],\"displayTimeUnit\":\"ms\",\"otherData\":",
+    json_rows(list(origin = as_time(origin))), "}"
+  ))
+}
+
+# A line for each row of the columns in `...`, with spaces between them.
+append_lines <- function(path, ...) {
+  write_columns(
+    new_frame(lapply(list(...), rep_len, length(..1)), length(..1)), path,
+    append = TRUE, quote = FALSE, sep = " ", eol = "\n"
+  )
 }
 
 # Gives a function that writes an event for each element of `fields$pid`. Other
 # fields and arguments may be single values.
-event_writer <- function(put) {
-  first <- " "
+event_writer <- function(path) {
+  first <- ""
   function(fields, args) {
     for (rows in row_blocks(length(fields$pid))) {
       block <- function(columns) {
         lapply(columns, function(x) x[pmin(rows, length(x))])
       }
       events <- json_rows(c(block(fields), list(args = new_frame(block(args)))))
-      put(paste0(c(first, rep(",", length(rows) - 1L)), events))
+      append_lines(path, c(first, rep(",", length(rows) - 1L)), events)
       first <<- ","
     }
   }
@@ -71,7 +78,7 @@ trace_names <- function(emit, runs, ids) {
   )
 }
 
-trace_phases <- function(emit, phases, place) {
+trace_phases <- function(emit, phases, place, path) {
   phases <- take_rows(phases, which(!phases$phase %in% default_phase))
   phases$depth <- coalesce(phases$depth, 1L)
   at <- place(phases$run, phases$start)
@@ -85,7 +92,7 @@ trace_phases <- function(emit, phases, place) {
     for (name in c("resident", "virtual")) {
       after <- phases[[paste0(name, "_after")]][untimed]
       end <- list(pid = at$pid[untimed], ts = laid$ts + laid$dur)
-      put_counter(emit, end, name, "bytes", after)
+      put_counter(path, end, name, "bytes", after)
     }
   }
   rows <- order(at$pid, at$ts, -at$dur, phases$depth)
@@ -183,7 +190,7 @@ trace_signals_and_errors <- function(emit, events, place) {
   )
 }
 
-trace_counters <- function(emit, log, place) {
+trace_counters <- function(path, log, place) {
   samples <- log$samples
   at <- place(samples$run, samples$time)
   other <- which(samples$pid != log$runs$pid[match(samples$run, log$runs$run)])
@@ -192,20 +199,20 @@ trace_counters <- function(emit, log, place) {
   for (name in trace_counter_columns) {
     track <- each_distinct(prefix, function(prefix) paste0(prefix, name))
     unit <- coalesce(column_unit("samples", name), "count")
-    put_counter(emit, at, track, unit, samples[[name]])
+    put_counter(path, at, track, unit, samples[[name]])
   }
   at <- place(log$system$run, log$system$time)
   for (name in setdiff(names(log$system), c("run", "time"))) {
-    put_counter(emit, at, paste("system", name), "value", log$system[[name]])
+    put_counter(path, at, paste("system", name), "value", log$system[[name]])
   }
   values <- log$values
   at <- place(values$run, values$time)
-  put_counter(emit, at, values$name, "value", values$value)
+  put_counter(path, at, values$name, "value", values$value)
 }
 
 # A viewer names the track after `name` and `unit`. A counter keeps its value
 # until the next event, so those that repeat it are left out, but for the last.
-put_counter <- function(emit, at, name, unit, value) {
+put_counter <- function(path, at, name, unit, value) {
   rows <- which(is.finite(value) & !is.na(at$ts))
   name <- rep_len(name, length(value))
   rows <- rows[order(at$pid[rows], match(name, name)[rows])]
@@ -216,9 +223,17 @@ put_counter <- function(emit, at, name, unit, value) {
     fromLast = TRUE
   )
   rows <- rows[!repeats %in% TRUE | is_last]
-  name <- name[rows]
-  emit(
-    c(list(ph = "C", name = name), lapply(at, `[`, rows)),
-    stats::setNames(list(value[rows]), unit)
+  if (length(rows) == 0L) {
+    return()
+  }
+  # Counters are nearly all of a trace, so their numbers never become R's
+  # strings. They follow the names of the processes, hence the comma.
+  opening <- each_distinct(name[rows], function(name) {
+    named <- json_rows(list(name = coalesce(name, "")))
+    paste0(",{\"ph\":\"C\",", substr(named, 2L, nchar(named) - 1L), ",\"pid\":")
+  })
+  append_lines(
+    path, opening, at$pid[rows], ",\"ts\":", exact_numbers(at$ts[rows]),
+    paste0(",\"args\":{\"", unit, "\":"), exact_numbers(value[rows]), "}}"
   )
 }
