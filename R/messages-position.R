@@ -19,16 +19,28 @@ tie_by_position <- function(lines, rows, spans) {
   )
   offered <- lapply(offered, `[`, offered$group %in% asked$group)
   lines <- take_rows(lines, asked$line)
-  pairs <- runs_stopping_near(lines, asked$group, spans, offered)
+  near <- runs_near(lines, asked$group, spans, offered)
+  # In blocks, since each line makes many pairs.
+  blocks <- lapply(row_blocks(nrow(lines), 1000L), function(rows) {
+    block <- take_rows(lines, rows)
+    pairs <- runs_stopping_near(block, rows, near, spans)
+    likeliest <- likeliest_runs(pairs, block, spans)
+    list(
+      paired = rows[unique(pairs$line)], line = rows[likeliest$line],
+      span = likeliest$span
+    )
+  })
+  joined <- function(name) as.integer(unlist(lapply(blocks, `[[`, name)))
+  pairs <- list(line = joined("line"), span = joined("span"))
 
   # A run that went on is the owner if it was the only one going. Such a run
   # cannot have died there, unless the line names it.
   alive <- runs_going(lines$position, asked$group, spans, offered)
   fatal <- lines$kind %in% c("halted", "crash", "killed") &
     lines$scope != "child" & !(lines$kind == "crash" & lines$source == "R")
-  lone <- setdiff(which(alive$count == 1L & (asked$named | !fatal)), pairs$line)
+  lone <- which(alive$count == 1L & (asked$named | !fatal))
+  lone <- setdiff(lone, joined("paired"))
 
-  pairs <- likeliest_runs(pairs, lines, spans)
   # An error that kills is followed by an end. Without one, it could as well
   # come from a try() in any of the runs that went on.
   goes_on <- spans$last[pairs$span] > lines$position[pairs$line]
@@ -78,8 +90,9 @@ candidate_groups <- function(lines, rows, spans) {
   )
 }
 
-# Pairs of a `line` and a `span` of its group that could have ended there.
-runs_stopping_near <- function(lines, group, spans, offered) {
+# The runs of each line's group whose last records are nearest to it: `size`
+# elements of `span`, starting `from` one.
+runs_near <- function(lines, group, spans, offered) {
   sorted <- order(offered$group, spans$last[offered$span], method = "radix")
   groups <- offered$group[sorted]
   span <- offered$span[sorted]
@@ -89,9 +102,16 @@ runs_stopping_near <- function(lines, group, spans, offered) {
   middle <- ifelse(is.na(middle), low - 1L, middle)
   from <- pmax(low, middle - position_reach + 1L)
   size <- pmin(high, middle + position_reach) - from + 1L
-  found <- which(!is.na(size))
-  line <- rep(found, size[found])
-  span <- span[sequence(size[found], from = from[found])]
+  list(span = span, from = from, size = size)
+}
+
+# Pairs of a `line` and a `span` near it that could have ended there. `lines`
+# are those `rows` of what runs_near() was given.
+runs_stopping_near <- function(lines, rows, near, spans) {
+  found <- which(!is.na(near$size[rows]))
+  size <- near$size[rows[found]]
+  line <- rep(found, size)
+  span <- near$span[sequence(size, from = near$from[rows[found]])]
 
   position <- lines$position[line]
   interval <- spans$interval[span]

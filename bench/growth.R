@@ -28,8 +28,8 @@ write_workers <- function(runs) {
 
 # Each makes a log of size `n`. The number is the smaller size measured.
 growing <- list(
-  lines = list(3e4, function(n) write_log(our_lines(n))),
-  `lines, newest first` = list(3e4, function(n) {
+  lines = list(2e4, function(n) write_log(our_lines(n))),
+  `lines, newest first` = list(2e4, function(n) {
     write_log(rev(lines$number_records(our_lines(n))))
   }),
   runs = list(2e3, function(n) {
@@ -69,14 +69,14 @@ growing <- list(
   pids = list(300, function(n) {
     write_log(lines$sample_line(rep(1:100, each = n), pid = 1:n, cpu = 1))
   }),
-  stacks = list(2e4, function(n) {
+  stacks = list(3e3, function(n) {
     name <- paste0("f", 1:n)
     write_log(rbind(
       lines$record_line("stack", lines$record_run, 1:n, 1:n, name, ""),
       lines$at_line(1:n, 1:n), lines$enter_line(1:n, "fit")
     ))
   }),
-  phases = list(2e4, function(n) {
+  phases = list(3e3, function(n) {
     phase <- paste0("task_", seq_len(n))
     write_log(rbind(
       lines$enter_line(seq_len(n), phase),
