@@ -127,11 +127,20 @@ take_rows <- function(frame, rows) {
 
 # The element before each one, and the element after.
 lag <- function(x) {
-  c(x[NA_integer_], x)[seq_along(x)]
+  data.table::shift(x)
 }
 
 lead <- function(x) {
-  x[seq_along(x) + 1L]
+  data.table::shift(x, type = "lead")
+}
+
+# Whether each element is the first, or the last, of a stretch of equal ones.
+is_first_of <- function(id) {
+  replace(id != lag(id), min(length(id), 1L), TRUE)
+}
+
+is_last_of <- function(id) {
+  replace(id != lead(id), length(id), TRUE)
 }
 
 # A quotient that is missing, not infinite, when there is nothing to divide by.

@@ -63,8 +63,9 @@ choose_panels <- function(charts, asked) {
   panels <- do.call(c, lapply(setdiff(names, "all"), build_panels, charts))
   panels <- Map(panels, names(panels), f = function(panel, name) {
     busy <- unlist(lapply(panel$lines, function(lines) {
-      series <- lines$series
-      lines$chart[unique(series$id[panel$kind != "rate" | series$value != 0])]
+      id <- lines$series$id
+      if (panel$kind == "rate") id <- id[lines$series$value != 0]
+      lines$chart[which(tabulate(id) > 0L)]
     }))
     busy <- seq_len(charts$count) %in% busy & (panel$usual | !is.null(asked))
     panel$shown <- panel$applies & (busy | name %in% asked)

@@ -10,8 +10,10 @@ as_series <- function(id, time, value, rank = NULL) {
   )
   series$rank <- rank
   series <- keep_points(series, is.finite(value + time + series$id))
-  sorted <- order(series$id, series$time)
-  if (is.unsorted(sorted)) lapply(series, `[`, sorted) else series
+  if (!is.unsorted(series$id) && !is.unsorted(series$time)) {
+    return(series)
+  }
+  lapply(series, `[`, order(series$id, series$time))
 }
 
 keep_points <- function(series, kept) {
@@ -20,23 +22,17 @@ keep_points <- function(series, kept) {
 
 # `kept` has a flag for each id.
 keep_series <- function(series, kept) {
-  keep_points(series, kept[series$id])
+  if (isTRUE(all(kept))) series else keep_points(series, kept[series$id])
 }
 
 join_series <- function(a, b) {
   if (length(b$id) == 0L) {
     return(a)
   }
+  if (length(a$id) == 0L) {
+    return(b)
+  }
   as_series(c(a$id, b$id), c(a$time, b$time), c(a$value, b$value))
-}
-
-# Whether each element is the first, or the last, of a stretch of equal ones.
-is_first_of <- function(id) {
-  id != c(-Inf, id)[seq_along(id)]
-}
-
-is_last_of <- function(id) {
-  id != c(id[-1L], Inf)[seq_along(id)]
 }
 
 # A cumulative function such as cummax(), started afresh for each sorted `id`.
@@ -73,10 +69,15 @@ slice_series <- function(series, range, bins) {
   from <- range_of(range, id, 1L)
   place <- (series$time - from) / (range_of(range, id, 2L) - from)
   first <- is_first_of(id)
+  is_within <- isTRUE(min(place, 0) == 0 && max(place, 1) == 1)
+  bin <- ceiling(place * bins)
+  if (!is_within) bin <- pmin(pmax(bin, 0), bins + 1)
+  series$slice <- cumsum(first | is_first_of(bin))
+  if (is_within) {
+    return(series)
+  }
   hidden <- place < 0 & !is_last_of(id) & lead(place) < 0 |
     place > 1 & !first & lag(place) > 1
-  bin <- pmin(pmax(ceiling(place * bins), 0), bins + 1)
-  series$slice <- cumsum(first | is_first_of(bin))
   keep_points(series, !hidden)
 }
 
@@ -91,10 +92,12 @@ thin_series <- function(series, range, bins, stepped = FALSE, tail = 1L) {
   sizes <- tabulate(id)
   dense <- sizes > 2L * rep_len(bins, length(sizes)) + tail
   if (any(dense)) {
-    first <- is_first_of(id)
-    single <- !dense[id] | first | cumsum(sizes)[id] - seq_along(id) < tail
-    after_single <- c(TRUE, single)[seq_along(id)]
-    slice <- cumsum(single | after_single | is_first_of(series$slice))
+    ends <- cumsum(sizes)
+    last <- ifelse(dense, tail, sizes)
+    single <- c(ends - sizes + 1L, sequence(last, from = ends - last + 1L))
+    begins <- is_first_of(series$slice)
+    begins[pmin(c(single, single + 1L), length(id))] <- TRUE
+    slice <- cumsum(begins)
     series <- if (stepped) {
       slice_means(series, slice)
     } else {
@@ -106,7 +109,13 @@ thin_series <- function(series, range, bins, stepped = FALSE, tail = 1L) {
 
 slice_extremes <- function(series, slice) {
   sorted <- order(slice, series$rank %||% series$value)
-  lapply(series, `[`, sort(sorted[is_first_of(slice) | is_last_of(slice)]))
+  lapply(series, `[`, sort(sorted[unique(unlist(slice_ends(slice)))]))
+}
+
+# The positions of the `first` and `last` points of slices numbered 1, 2, ...
+slice_ends <- function(slice) {
+  sizes <- tabulate(slice, max(slice, 0L))
+  list(first = cumsum(sizes) - sizes + 1L, last = cumsum(sizes))
 }
 
 # A stepped value holds for the time since the point before it.
@@ -115,7 +124,7 @@ slice_means <- function(series, slice) {
   seconds[is_first_of(series$id)] <- 1
   seconds <- pmax(seconds, 1e-9)
   sums <- rowsum(cbind(seconds * series$value, seconds), slice, reorder = FALSE)
-  series <- keep_points(series, is_last_of(slice))
+  series <- lapply(series, `[`, slice_ends(slice)$last)
   series$value <- unname(sums[, 1L] / sums[, 2L])
   series
 }
@@ -125,16 +134,18 @@ slice_means <- function(series, slice) {
 series_envelopes <- function(series, range, bins, stepped = FALSE) {
   series <- slice_series(series, range, bins)
   # A few crowded slices, as from a burst of phases, do not make a series dense.
-  rank <- sequence(tabulate(cumsum(is_first_of(series$slice))))
-  series <- keep_series(series, tabulate(series$id[rank <= 30L]) > 3L * bins)
+  begins <- which(is_first_of(series$slice))
+  counted <- pmin(diff(c(begins, length(series$id) + 1L)), 30L)
+  is_dense <- tabulate(rep(series$id[begins], counted)) > 3L * bins
+  series <- keep_series(series, is_dense)
   slice <- cumsum(is_first_of(series$slice))
-  first <- is_first_of(slice)
-  last <- is_last_of(slice)
+  first <- slice_ends(slice)$first
+  last <- slice_ends(slice)$last
   sorted <- series$value[order(slice, series$value)]
   mean <- if (stepped) {
     slice_means(series, slice)$value
   } else {
-    as.vector(rowsum(series$value, slice)) / tabulate(slice, sum(first))
+    as.vector(rowsum(series$value, slice)) / (last - first + 1L)
   }
   list(
     id = series$id[first], time = (series$time[first] + series$time[last]) / 2,
@@ -153,19 +164,26 @@ rate_series <- function(counter, start, interval, most = NULL) {
   delay <- counter$time[first] - start[id]
   # Counters are 0 at the start, but the log may be only a later part.
   id <- id[which(delay > 0 & delay <= 2 * interval[id])]
-  counter <- join_series(counter, as_series(id, start[id], double(length(id))))
+  counter <- join_series(as_series(id, start[id], double(length(id))), counter)
   # The kernel counts in steps, so very short gaps would give wild rates.
-  gap <- pmin(interval / 2, 0.25, na.rm = TRUE)
-  step <- floor(counter$time / gap[counter$id])
-  counter <- keep_points(counter, is_first_of(counter$id) | is_first_of(step))
-  apart <- counter$time - lag(counter$time) >= gap[counter$id] / 2
-  counter <- keep_points(counter, is_first_of(counter$id) | apart)
+  counter <- spaced_points(counter, pmin(interval / 2, 0.25, na.rm = TRUE))
   if (!is.null(most)) counter$value <- backdate_excess(counter, most)
   rate <- counter_rate(counter$value, counter$time, counter$id)
-  first <- is_first_of(counter$id)
-  rate[first] <- replace(lead(rate), is_last_of(counter$id), NA)[first]
+  first <- which(is_first_of(counter$id))
+  rate[first] <- rate[first + 1L]
   if (!is.null(most)) rate <- pmin(rate, coalesce(most, Inf)[counter$id])
   as_series(counter$id, counter$time, rate)
+}
+
+# Leaves about one point in each `gap`, which has an element for each id.
+spaced_points <- function(series, gap) {
+  if (isTRUE(all(abs(diff(series$time)) >= max(gap, 0)))) {
+    return(series)
+  }
+  step <- floor(series$time / gap[series$id])
+  series <- keep_points(series, is_first_of(series$id) | is_first_of(step))
+  apart <- series$time - lag(series$time) >= gap[series$id] / 2
+  keep_points(series, is_first_of(series$id) | apart)
 }
 
 # A child's CPU time can be counted late, when it is reaped. What cannot have
@@ -185,5 +203,5 @@ lead_in <- function(series, start, interval) {
   time <- pmax(start[first$id], first$time - interval[first$id])
   earlier <- time < first$time
   first$time <- time
-  join_series(series, keep_points(first, earlier))
+  join_series(keep_points(first, earlier), series)
 }

@@ -21,7 +21,7 @@ counter_rate <- function(counter, clock, group = NULL, from_zero = FALSE) {
   if (is.unsorted(group)) {
     rows <- rows[order(group[rows], method = "radix")]
   }
-  first <- c(TRUE, diff(group[rows]) != 0L)
+  first <- is_first_of(group[rows])
   step <- function(x) x - replace(lag(x), first, if (from_zero) 0 else NA)
   rise <- step(as.double(counter)[rows])
   span <- step(as.double(clock)[rows])
