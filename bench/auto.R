@@ -48,8 +48,7 @@ added <- function(what, setup, code, n, goal, trials = 5L) {
   each <- 1e6 * times / n
   data.frame(
     work = what, without_us = each["off", "seconds"],
-    added_us = diff(each[, "seconds"]),
-    added_cpu_us = diff(each[, "cpu_seconds"]), goal_us = goal
+    added_us = diff(each[, "seconds"]), goal_us = goal
   )
 }
 
@@ -98,15 +97,22 @@ bench_tasks <- function() {
 }
 
 bench_forks <- function() {
-  added(
-    "a fork, with its task", NULL,
-    for (i in seq_len(n)) parallel::mccollect(parallel::mcparallel(abs(i))),
-    300L, 1000
+  rbind(
+    added(
+      "mcparallel(), with its task", NULL,
+      for (i in seq_len(n)) parallel::mccollect(parallel::mcparallel(abs(i))),
+      200L, 1000, 15L
+    ),
+    added(
+      "mclapply(), a fork each", NULL,
+      parallel::mclapply(seq_len(n), abs, mc.preschedule = FALSE),
+      200L, 1000, 15L
+    )
   )
 }
 
 bench_start <- function() {
-  slowdown("R's start", goal = 1.15, trials = 31L, {
+  slowdown("R's start", goal = 1.15, trials = 101L, {
     invisible()
   })
 }

@@ -154,7 +154,7 @@ class Process {
   const char* root_ = "";
   std::int64_t start_ = 0;
   std::array<Handle, 4> handles_{no_handle, no_handle, no_handle, no_handle};
-  std::array<std::int64_t, 14> slots_{};
+  std::array<std::int64_t, 15> slots_{};
 };
 
 class ChildFinder {

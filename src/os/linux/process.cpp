@@ -36,6 +36,7 @@ enum ProcessSlot : std::size_t {
   inherited_peak,
   was_reset,
   known_threads,
+  known_threads_due,
   other_threads_cpu,
   total_cpu,
   total_cpu_due,
@@ -47,6 +48,7 @@ enum ProcessSlot : std::size_t {
 // 0.1 us each. The sum is renewed only 200 times that cost apart.
 constexpr std::int64_t many_threads = 200;
 constexpr std::int64_t slow_sum_ns = 40'000;
+constexpr std::int64_t count_threads_gap_ns = 250'000'000;
 constexpr std::int64_t shortest_sum_gap_ns = 200'000;
 constexpr std::int64_t sum_gap_ns_per_thread = 20'000;
 constexpr std::int64_t faults_gap_ns_per_thread = 1'000'000;
@@ -161,8 +163,13 @@ Metric Process::cpu_ns() {
     const Metric total_ns = clock_ns(all_threads);
     if (!total_ns) return std::nullopt;
     slots_[other_threads_cpu] = *total_ns - *opener_ns;
-    const bool was_slow = steady_ns() - now_ns > slow_sum_ns;
-    slots_[known_threads] = was_slow ? count_own_threads() : 0;
+    // A cold cache makes the sum slow too, at every tick.
+    if (steady_ns() - now_ns <= slow_sum_ns) {
+      slots_[known_threads] = 0;
+    } else if (now_ns >= slots_[known_threads_due]) {
+      slots_[known_threads] = count_own_threads();
+      slots_[known_threads_due] = now_ns + count_threads_gap_ns;
+    }
     slots_[total_cpu_due] =
         now_ns + (slots_[known_threads] >= many_threads
                       ? slots_[known_threads] * sum_gap_ns_per_thread
