@@ -132,3 +132,30 @@ test_that("targets and crew need no options, and the error says why", {
     "model", "crew"
   )
 })
+
+test_that("targets and crew give the same results, and each task is a phase", {
+  skip_unless_engine("targets", "crew")
+  skip_on_os("windows")
+  stages <- c("", "prepare: ", "conclude: ")
+  expect_unchanged(
+    {
+      workers <- crew::crew_controller_local(host = "127.0.0.1")
+      workers$push(fit(2), list(fit = fit), seed = 1L, name = "pushed")
+      workers$wait()
+      task <- workers$pop()
+      workers$terminate()
+      show(list(task$result, task$warnings))
+      dump("fit", "functions.R")
+      targets::tar_script({
+        source("functions.R")
+        workers <- crew::crew_controller_local(host = "127.0.0.1")
+        targets::tar_option_set(controller = workers)
+        list(targets::tar_target(model, fit(2)))
+      })
+      show(targets::tar_make(reporter = "silent"))
+      show(targets::tar_read("model"))
+      show(targets::tar_meta("model")[c("warnings", "seed", "data")])
+    },
+    tasks = c("pushed", paste0(stages, "model"))
+  )
+})
