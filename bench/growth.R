@@ -139,7 +139,8 @@ growth_with <- function(what, readers) {
   vapply(names(readers), FUN.VALUE = 1, function(name) {
     cpu <- time_both(readers[[name]], inputs)
     # Below this, the clock's steps decide the ratio.
-    growth <- if (cpu[["large"]] >= 0.05) cpu[["large"]] / cpu[["small"]] else NA
+    is_long <- cpu[["large"]] >= 0.05
+    growth <- if (is_long) cpu[["large"]] / cpu[["small"]] else NA
     cat(sprintf(
       "%7.0f %-20s %-17s %6.2f s  %5.1f times that of a tenth\n",
       sizes[["large"]], what, name, cpu[["large"]], growth
