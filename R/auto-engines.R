@@ -92,6 +92,9 @@ auto_wrap <- function(package, name, arguments, around) {
   home <- new.env(parent = namespace)
   home[[name]] <- original
   home$.autometric <- around
+  # R registers a generic's later methods in the environment of the wrapper.
+  methods <- ".__S3MethodsTable__."
+  home[[methods]] <- topenv(environment(original), NULL)[[methods]]
   passed <- lapply(as.character(names(formals)), as.name)
   after_dots <- seq_along(passed) > match("...", names(formals), length(passed))
   names(passed) <- ifelse(after_dots, names(formals), "")

@@ -72,11 +72,23 @@ auto_around_mirai_wait <- function(proceed, frame, caller) {
 }
 
 # A task whose daemon died has the value "connection reset", and raises nothing.
+mirai_connection_reset <- 19L
+
 auto_note_lost_mirai <- function(values) {
   for (value in values) {
-    if (inherits(value, "errorValue") && identical(unclass(value), 19L)) {
+    if (inherits(value, "errorValue") &&
+      identical(unclass(value), mirai_connection_reset)) {
       sentence <- auto_explanation()
       return(if (!is.null(sentence)) message(sentence))
     }
+  }
+}
+
+# On a cluster of daemons, parallel makes that value the text of its error.
+auto_explain_mirai_cluster <- function(condition) {
+  lost <- paste(":", mirai_connection_reset)
+  if (isNamespaceLoaded("mirai") && is_string(condition$message) &&
+    endsWith(condition$message, lost)) {
+    stop(auto_explain(condition))
   }
 }

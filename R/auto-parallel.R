@@ -31,7 +31,7 @@ auto_around_apply <- function(proceed, frame, caller) {
       frame$argfun <- function(i) list(fun, argfun(i), describe(i))
     }
   }
-  proceed
+  withCallingHandlers(proceed, error = auto_explain_mirai_cluster)
 }
 
 # A function that describes each of the `n` jobs of clusterApply() or

@@ -37,6 +37,25 @@ test_that("the element that kills a daemon is named", {
   )
 })
 
+test_that("a cluster of daemons works, and its error says why one died", {
+  skip_unless_engine("mirai")
+  skip_on_os("windows")
+  expect_unchanged(
+    {
+      cluster <- mirai::make_cluster(2)
+      parallel::clusterSetRNGStream(cluster, 1)
+      show(parallel::parLapply(cluster, 1:4, fit))
+      show(parallel::clusterApplyLB(cluster, 1:2, fail))
+      mirai::stop_cluster(cluster)
+    },
+    tasks = c(numbered("fit"), numbered("fail", 1:2))
+  )
+  expect_crashes(
+    show(parallel::parLapply(mirai::make_cluster(2), 1:4, crash)),
+    "crash[3]", "mirai"
+  )
+})
+
 test_that("clustermq gives the same results, and each call is a phase", {
   skip_unless_engine("clustermq")
   skip_on_os("windows")

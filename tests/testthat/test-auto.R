@@ -205,6 +205,17 @@ test_that("a function is wrapped only if its arguments are as expected", {
   expect_true(bindingIsLocked("file_ext", asNamespace("tools")))
 })
 
+test_that("a wrapped generic finds the methods that are registered later", {
+  withr::defer(auto_remove_hooks())
+  auto_wrap("tools", "toHTML", "x", function(proceed, frame, caller) proceed)
+  method <- function(x, ...) "found"
+  registerS3method("toHTML", "autometric_test", method, asNamespace("tools"))
+  object <- structure(list(), class = "autometric_test")
+  expect_identical(tools::toHTML(object), "found")
+  auto_remove_hooks()
+  expect_identical(tools::toHTML(object), "found")
+})
+
 test_that("an engine that has changed inside gets a log without names", {
   skip_unless_engine("parallel")
   skip_on_os("windows")
