@@ -41,6 +41,10 @@ auto_layered_engines <- c(
 )
 
 auto_install_hooks <- function() {
+  # A package that is being installed would keep its copies of our wrappers.
+  if (nzchar(Sys.getenv("R_INSTALL_PKG"))) {
+    return(invisible())
+  }
   for (package in names(auto_hooks)) {
     setHook(packageEvent(package, "onLoad"), auto_hook_package)
     if (isNamespaceLoaded(package)) auto_hook_package(package)

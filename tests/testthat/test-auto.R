@@ -216,6 +216,34 @@ test_that("a wrapped generic finds the methods that are registered later", {
   expect_identical(tools::toHTML(object), "found")
 })
 
+test_that("a package that is installed under the switch keeps none of it", {
+  skip_unless_engine("parallel")
+  dir <- withr::local_tempdir()
+  at <- function(...) file.path(dir, ...)
+  library <- withr::local_tempdir()
+  dir.create(at("copier", "R"), recursive = TRUE)
+  write.dcf(list(Package = "copier", Version = "1.0"), at("copier/DESCRIPTION"))
+  writeLines("export(copy)", at("copier/NAMESPACE"))
+  writeLines("copy <- parallel:::sendData", at("copier/R/copy.R"))
+  profile <- bquote(autometric::log_auto(.(at("logs"))))
+  writeLines(deparse(profile), at("profile"))
+  withr::with_envvar(
+    c(
+      R_PROFILE_USER = at("profile"), R_TESTS = "",
+      R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep)
+    ),
+    processx::run(
+      file.path(R.home("bin"), "R"),
+      c("CMD", "INSTALL", "-l", library, at("copier"))
+    )
+  )
+  expect_gt(nrow(log_load(at("logs"))$runs), 1L)
+  home <- callr::r(args = list(library), function(library) {
+    environmentName(environment(loadNamespace("copier", library)$copy))
+  })
+  expect_identical(home, "parallel")
+})
+
 test_that("an engine that has changed inside gets a log without names", {
   skip_unless_engine("parallel")
   skip_on_os("windows")
