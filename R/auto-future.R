@@ -1,28 +1,33 @@
-# Hooks for future, future.apply and furrr. Every backend packs a future with
-# getFutureData(), and runs it with evalFutureInternal().
+# Hooks for future, future.apply, furrr and doFuture. Every backend packs a
+# future with getFutureCore(), and runs it with evalFutureInternal(). Some hold
+# copies of the functions that call those two.
 
 auto_hook_future <- function() {
   wrap <- function(...) auto_wrap("future", ...)
-  wrap("getFutureData", "future", auto_around_future_data)
+  wrap("getFutureCore", "future", auto_around_future_core)
   wrap("evalFutureInternal", "data", auto_around_future_run)
   wrap("FutureInterruptError", "future", auto_around_future_error)
   wrap("post_mortem_cluster_failure", "future", auto_around_future_failure)
 }
 
-# The global that holds the user's function, in each package that maps it over a
-# chunk of elements in one future.
-future_mappers <- c(future.apply = "...future.FUN", furrr = "...furrr_fn")
+# For each package that runs a chunk of elements in one future, the global that
+# holds the user's function or, in doFuture, the elements.
+future_mappers <- c(
+  future.apply = "...future.FUN", furrr = "...furrr_fn",
+  doFuture = "...future.x_ii"
+)
 
-auto_around_future_data <- function(proceed, frame, caller) {
-  data <- proceed
-  if (is.list(data)) data$autometric <- auto_try(auto_future_task(frame$future))
-  data
+auto_around_future_core <- function(proceed, frame, caller) {
+  core <- proceed
+  if (is.list(core)) core$autometric <- auto_try(auto_future_task(frame$future))
+  core
 }
 
 auto_future_task <- function(future) {
   mapper <- future_mappers[future_mappers %in% names(future[["globals"]])]
   if (length(mapper) == 1L) {
     labels <- auto_future_chunk(names(mapper))
+    stopifnot(length(labels) > 0L)
     return(list(labels = labels, mapper = unname(mapper)))
   }
   label <- future[["label"]]
@@ -35,6 +40,11 @@ auto_future_task <- function(future) {
 
 # The labels of the chunk that `package` is launching, further up the stack.
 auto_future_chunk <- function(package) {
+  if (package == "doFuture") {
+    frame <- auto_find_frame(package, "chunk")
+    name <- auto_code_name(get0("expr_org", frame), "foreach")
+    return(auto_labels(list(name = name), frame$chunk))
+  }
   frame <- auto_find_frame(package, "chunks")
   names <- if (package == "furrr") {
     frame$names
@@ -49,7 +59,8 @@ auto_future_chunk <- function(package) {
 
 auto_around_future_run <- function(proceed, frame, caller) {
   data <- frame$data
-  task <- if (is.list(data)) data[["autometric"]]
+  core <- if (is.list(data)) data[["core"]]
+  task <- if (is.list(core)) core[["autometric"]]
   if (is.null(task)) {
     return(proceed)
   }
@@ -58,7 +69,7 @@ auto_around_future_run <- function(proceed, frame, caller) {
   }
   auto_try({
     data$core$expr <- auto_mark_calls(
-      data$core$expr, as.name(task$mapper), auto_each_code(task$labels)
+      core$expr, as.name(task$mapper), task$labels
     )
     frame$data <- data
   })
@@ -72,18 +83,25 @@ future_error <- function(result) {
   ))
 }
 
-# Runs every call of `fun` in `code` through `each`.
-auto_mark_calls <- function(code, fun, each) {
-  if (identical(code[[1L]], fun)) {
+# Makes a phase of each call of `mapper` in `code`, or each turn of a loop over
+# it.
+auto_mark_calls <- function(code, mapper, labels,
+                            each = auto_each_code(labels)) {
+  starts_with <- function(...) identical(unname(as.list(code)[1:2]), list(...))
+  if (identical(code[[1L]], mapper)) {
     return(as.call(list(each, code)))
   }
-  if (identical(code[[1L]], quote(.mapply)) && identical(code[[2L]], fun)) {
-    code[[2L]] <- as.call(list(auto_mapply_function, fun, each))
+  if (starts_with(quote(.mapply), mapper)) {
+    code[[2L]] <- as.call(list(auto_mapply_function, mapper, each))
+    return(code)
+  }
+  if (starts_with(quote(lapply), call("seq_along", mapper))) {
+    code[[1L]] <- auto_lapply(labels, "foreach")
     return(code)
   }
   for (i in seq_along(code)) {
-    if (is.call(code[[i]]) && as.character(fun) %in% all.names(code[[i]])) {
-      code[[i]] <- auto_mark_calls(code[[i]], fun, each)
+    if (is.call(code[[i]]) && as.character(mapper) %in% all.names(code[[i]])) {
+      code[[i]] <- auto_mark_calls(code[[i]], mapper, labels, each)
     }
   }
   code
@@ -108,7 +126,7 @@ auto_mapply_function <- function(fun, each) {
 # A future that was canceled has this class too, and is no loss.
 auto_around_future_error <- function(proceed, frame, caller) {
   condition <- proceed
-  lost <- auto_try(frame$future[["state"]] == "interrupted")
+  lost <- auto_try(frame$future[["state"]] %in% c("interrupted", "failed"))
   if (isTRUE(lost)) {
     condition <- auto_explain(condition, auto_future_pid(frame$future))
   }
@@ -120,8 +138,13 @@ auto_around_future_failure <- function(proceed, frame, caller) {
   paste(c(proceed, auto_explanation(pid)), collapse = "\n")
 }
 
+# The worker is a fork, a child of callr or a cluster's node.
 auto_future_pid <- function(future) {
-  auto_try(future[["job"]][["pid"]] %||% {
+  auto_try(if (!is.null(future[["job"]])) {
+    future[["job"]][["pid"]]
+  } else if (!is.null(future[["process"]])) {
+    future[["process"]]$get_pid()
+  } else {
     node <- future[["backend"]][["workers"]][[future[["node"]]]]
     node[["session_info"]][["process"]][["pid"]]
   })

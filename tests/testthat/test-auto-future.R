@@ -73,3 +73,41 @@ test_that("furrr gives the same results, and a fatal element is named", {
     "crash[3]", "future"
   )
 })
+
+test_that("doFuture gives the same results, and a fatal iteration is named", {
+  skip_unless_engine("doFuture")
+  skip_on_os("windows")
+  log <- expect_unchanged(
+    {
+      library(doFuture)
+      plan(multicore, workers = 2)
+      seeded <- list(seed = 1)
+      show(foreach(i = 1:4, .options.future = seeded) %dofuture% fit(i))
+      show(foreach(i = 1:2) %dofuture% warning("directly"))
+      registerDoFuture()
+      show(foreach(i = 1:3, .errorhandling = "pass") %dopar% fail(i))
+    },
+    tasks = c(numbered("fit"), numbered("warning", 1:2), numbered("fail", 1:3))
+  )
+  expect_identical(log$phases$phase[!log$phases$completed], "fail[2]")
+  expect_crashes(
+    {
+      library(doFuture)
+      plan(multisession, workers = 2)
+      foreach(i = 1:4) %dofuture% crash(i)
+    },
+    "crash[3]", "future"
+  )
+})
+
+test_that("a backend with copies of future's functions has named tasks too", {
+  skip_unless_engine("future.callr", "future.apply")
+  skip_on_os("windows")
+  expect_crashes(
+    {
+      future::plan(future.callr::callr, workers = 2)
+      future.apply::future_lapply(1:4, crash)
+    },
+    "crash[3]", "future"
+  )
+})
