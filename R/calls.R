@@ -12,7 +12,8 @@ forwarding_frames <- c(
   "eval", "evalq", "eval.parent", "local", "force", "forceAndCall", "do.call",
   "source", "sys.source", "standardGeneric", ".local", "NextMethod", "Recall",
   "FUN", "<Anonymous>", "eval_bare", "eval_tidy", "with_indexed_errors",
-  "call_with_cleanup", "map_", ".f", "...future.FUN", "...furrr_fn",
+  "call_with_cleanup", "map_", ".f", "...future.FUN", "...future.FUN2",
+  "...furrr_fn", "...furrr_purrr_fn", "map2_", "pmap_", ".FUN",
   "with_dir", "with_options", "with_seed", "with_envvar", "with_timeout",
   ".composeTry", "inner.do", "do_one", "fwrap", "staticClusterApply",
   "dynamicClusterApply", "selectChildren", "readChild", "msg$data$fun",
@@ -33,10 +34,12 @@ task_frames <- c(
   "test_code", "workLoop"
 )
 
-# What a user calls to fork. A fork's stack still shows the way there.
+# What a user calls to fork, besides the future_*() of future.apply and furrr. A
+# fork's stack still shows the way there.
 forking_frames <- c(
-  "mclapply", "mcmapply", "mcMap", "pvec", "mcparallel", "%dopar%", "bplapply",
-  "bpmapply", "future", "future_lapply", "future_map", "makeForkCluster"
+  "mclapply", "mcmapply", "mcMap", "pvec", "mcparallel", "makeForkCluster",
+  "%dopar%", "%dofuture%", "%dorng%", "bplapply", "bpmapply", "bpvec",
+  "bpiterate", "future"
 )
 
 split_calls <- function(call) {
@@ -83,6 +86,10 @@ is_engine_frame <- function(name) {
     forwarding_frames, "lapply", "mapply", ".mapply", "serialize"
   )
   first_own <- min(length(name) + 1L, position[position > handover & !passing])
-  fork <- position[position < handover & name %in% forking_frames]
-  handover > 0L & position < first_own & position > c(fork, 0L)[1L]
+  forks <- name %in% forking_frames | startsWith(name, "future_")
+  fork <- c(position[position < handover & forks], 0L)[1L]
+  is_engine <- handover > 0L & position < first_own & position > fork
+  # The process that forked may have been a worker too.
+  if (fork > 0L) is_engine[1:fork] <- is_engine_frame(name[1:fork])
+  is_engine
 }

@@ -28,6 +28,17 @@ test_that("an engine's frames are left out, but not the call that forked", {
   )
 })
 
+test_that("a worker's fork shows neither engine's frames", {
+  call <- stack_of(
+    "workRSOCK", "workLoop", "workCommand", "evalFuture", "lapply", "analyse",
+    "future.apply::future_mapply", "future_xapply", "future", "mcparallel",
+    "sendMaster", "evalFuture", ".mapply", "...future.FUN2", "solve"
+  )
+  expect_identical(
+    user_calls(call), "analyse > future.apply::future_mapply > solve"
+  )
+})
+
 test_that("recursion and the reporting of an error are left out", {
   expect_identical(
     user_calls(stack_of("walk", "walk", "walk", "stop", "h", "handler")), "walk"
