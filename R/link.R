@@ -13,7 +13,7 @@
 #' @param overwrite Whether to replace another file named `autometric`. A link
 #'   to any installation of this package is always replaced.
 #' @param native Whether to link to the native program instead of the shell
-#'   script. It has the same subcommands, and `run` starts a few milliseconds
+#'   script. It has the same subcommands, and `run` starts a little
 #'   sooner, but the link cannot be given to `sh` as a script.
 #' @return The path of the link, invisibly.
 #' @export

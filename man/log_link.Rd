@@ -13,7 +13,7 @@ log_link(dir = "~/.local/bin", overwrite = FALSE, native = FALSE)
 to any installation of this package is always replaced.}
 
 \item{native}{Whether to link to the native program instead of the shell
-script. It has the same subcommands, and \code{run} starts a few milliseconds
+script. It has the same subcommands, and \code{run} starts a little
 sooner, but the link cannot be given to \code{sh} as a script.}
 }
 \value{
