@@ -1,6 +1,7 @@
 // Reads R's stack from a thread without a pause, with the recorder's own code,
 // and keeps each distinct pair of a frame and the frame that it called.
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
@@ -28,6 +29,8 @@ std::int64_t autometric::os::steady_ns() {
              std::chrono::steady_clock::now().time_since_epoch())
       .count();
 }
+
+autometric::os::Pid autometric::os::cached_own_pid() { return getpid(); }
 
 namespace {
 
