@@ -1,5 +1,5 @@
 test_that("the bindings protect what they allocate", {
-  expect_worker_copes(path = local_log_path(), bquote({
+  expect_worker_copes(path = local_log_path(), seconds = 1800, bquote({
     # Only the compiled code is tortured, as R code would take hours.
     package <- asNamespace("autometric")
     tortured <- 0
