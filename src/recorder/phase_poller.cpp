@@ -9,6 +9,12 @@ namespace {
 constexpr double phase_polling_rate = 0.0018 * second_ns;
 constexpr double phase_polling_burst = 5 * millisecond_ns;
 
+// One costly poll must not hide a spike of 100 ms. So a debt that this much
+// time would repay is spread over the next polls, which wait no longer than the
+// gap.
+constexpr std::int64_t overdraft_ns = 2 * second_ns;
+constexpr std::int64_t overdrawn_gap_ns = 80 * millisecond_ns;
+
 // While memory rises, a peak is missed by at most the growth between two polls.
 constexpr std::int64_t missed_bytes = 10'000'000;
 constexpr std::int64_t missed_share = 20;  // A twentieth of the rise.
@@ -85,7 +91,9 @@ std::int64_t PhasePoller::gap_ns(std::int64_t now_ns,
 void PhasePoller::note_cost(std::int64_t now_ns, std::int64_t cost_ns) {
   budget_.allows(now_ns, 0);
   budget_.spend(static_cast<double>(cost_ns));
-  affordable_ns_ = now_ns + budget_.ns_until_solvent();
+  const std::int64_t wait_ns = budget_.ns_until_solvent();
+  affordable_ns_ = now_ns + std::max(std::min(wait_ns, overdrawn_gap_ns),
+                                     wait_ns - overdraft_ns);
 }
 
 }  // namespace autometric

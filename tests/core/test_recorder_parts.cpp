@@ -183,6 +183,25 @@ TEST(phase_poller_keeps_to_its_budget_while_memory_never_rests) {
   CHECK(cost_ns > 10 * ms && cost_ns <= 30 * ms);
 }
 
+TEST(phase_poller_spreads_the_cost_of_a_rare_slow_poll) {
+  for (const int slow_every : {1, 100}) {
+    PhasePoller poller(true);
+    poller.note_activity(ms, true);
+    std::int64_t cost_ns = 0;
+    std::int64_t longest_gap_ns = 0;
+    int polls = 0;
+    for (std::int64_t now = 0; (now = poller.next_ns()) < 60 * second_ns;) {
+      const std::int64_t poll_ns = ++polls % slow_every == 0 ? 2 * ms : 85'000;
+      poller.note_reading(now, now % (100 * ms) * 4, now);
+      poller.note_cost(now, poll_ns);
+      cost_ns += poll_ns;
+      longest_gap_ns = std::max(longest_gap_ns, poller.next_ns() - now);
+    }
+    CHECK(cost_ns <= 60 * second_ns / 500);
+    CHECK((longest_gap_ns < 100 * ms) == (slow_every == 100));
+  }
+}
+
 #ifndef AUTOMETRIC_UNSUPPORTED
 
 TEST(sampler_keeps_to_its_deadlines_and_counts_the_missed_ones) {
