@@ -60,7 +60,7 @@ beginnings <- c(
 )
 time <- paired_trials(
   lapply(beginnings, in_fresh_r, job = job_time, timer = time_of),
-  trials = 7L
+  trials = 25L
 )
 cat("A job of recursion and lm(), against the same with nothing\n")
 cat(sep = "", sprintf(
