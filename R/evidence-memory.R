@@ -8,6 +8,9 @@ near_share <- 0.85
 # A workstation's memory is often that full without any harm.
 near_node_share <- 0.95
 
+# A sample this full shows who was using up the memory before a kill.
+filling_share <- 0.6
+
 # The main process's samples by run and time, with the memory of its tree
 # (`own`), what counts against its limit (`use`), and the node's (`node_use`).
 main_samples <- function(log) {
@@ -111,15 +114,20 @@ memory_kills <- function(log) {
     as.integer(group_last(rows, list(id = kill[rows], size = nrow(kills))))
   }
   # In the sample that counts a kill, the victim has left the tree while its
-  # pages may still be charged.
-  top <- fullest(setdiff(ranked, rows))
+  # pages may still be charged. A sample is not read in an instant, so the one
+  # before can show that too.
+  descendants <- main$own - main$column("resident")
+  left_when_full <- lag(main$id) == main$id &
+    lag(full) >= filling_share * room &
+    lag(descendants) - descendants >= 0.1 * room
+  before_count <- intersect(rows - 1L, which(left_when_full))
+  top <- fullest(setdiff(ranked, c(rows, before_count)))
   share <- function(bytes) bytes[top] / room[top]
   # Shared libraries, and the pages that a fork began with, may be charged to
   # another cgroup.
   first <- match(main$id, replace(main$id, is.na(full - main$own), NA))
   others <- full - main$own + pmax(main$own - full, 0)[first]
-  descendants <- main$own - main$column("resident")
-  held_by_others <- share(full) >= 0.6 & share(others) >= 0.25 &
+  held_by_others <- share(full) >= filling_share & share(others) >= 0.25 &
     share(descendants) < 0.1 & !is.na(main$column("tree_memory")[top])
   children_cpu <- main$column("tree_cpu_seconds") - main$column("cpu_seconds")
   childless <- children_cpu[rows][seq_len(nrow(kills))] < 0.005
