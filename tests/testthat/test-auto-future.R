@@ -13,10 +13,10 @@ test_that("futures give the same results, and each element is a phase", {
       plan(multicore, workers = 2)
       show(future_lapply(1:4, fit, future.seed = 1))
       # In one future each, since a failure cancels the others at any moment.
-      show(future_sapply(c(a = 1, b = 2), fail, future.scheduling = FALSE))
+      show(future_sapply(c(a = 1, b = 2), fail, future.scheduling = 0))
       show(future_mapply(
         function(x, y) fail(x), 1:2, 3:4,
-        future.scheduling = FALSE
+        future.scheduling = 0
       ))
       plan(multisession, workers = 2)
       scale <- function(...) future_lapply(1:3, function(x) x * sum(...))
