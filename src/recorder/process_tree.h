@@ -72,6 +72,8 @@ class ProcessTree {
   bool read_pss(std::int64_t now_ns, Metric patience_ns,
                 const std::atomic<bool>& stopping);
 
+  std::int64_t pss_read_ns() const { return pss_read_ns_; }
+
   // The totals of a watched process's tree, with that process's last reading.
   const TreeTotals& totals(std::size_t index);
 

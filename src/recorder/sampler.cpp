@@ -89,7 +89,8 @@ NextWake Sampler::step(bool woke_on_cpu) {
     const std::int64_t before_ns =
         std::exchange(thread_cpu_ns_, clock_.thread_cpu_ns());
     statistics_.status.thread_cpu_ns = thread_cpu_ns_;
-    if (!is_tick && !is_limit_due) {
+    // The tree's own updates and its shared pages have budgets of their own.
+    if (is_phase_due && !is_limit_due && tree_.pss_read_ns() != now_ns) {
       phase_poller_.note_cost(now_ns, thread_cpu_ns_ - before_ns);
     }
   }

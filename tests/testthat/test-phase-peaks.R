@@ -111,6 +111,24 @@ test_that("a phase is charged for its children, and not for earlier ones", {
   expect_lt(calls_of(log, "beside")$peak_added, 2e7)
 })
 
+test_that("reading one phase's children does not stop the polls of the next", {
+  skip_unless_linux()
+  log <- record_worker(seconds = 100, quote({
+    work <- function(i) {
+      x <- numeric(1e7)
+      until <- sum(proc.time()[1:2]) + 0.3
+      while (sum(proc.time()[1:2]) < until) sum(x)
+      Sys.getpid()
+    }
+    loadNamespace("parallel")
+    for (i in 1:4) {
+      pids <- log_phase("forks", parallel::mclapply(1:3, work, mc.cores = 3))
+      wait_for(!any(dir.exists(file.path("/proc", pids))))
+    }
+  }))
+  expect_gt(min(calls_of(log, "forks")$peak_added), 2.3e8)
+})
+
 test_that("a suggested phase is kept only if it lasts or takes memory", {
   log <- record_worker(quote({
     suggest <- autometric:::phase_suggest
