@@ -26,6 +26,8 @@ void Peaks::add(const Peaks& other) {
   resident_bytes = larger(resident_bytes, other.resident_bytes);
   tree_bytes = larger(tree_bytes, other.tree_bytes);
   busy_threads = larger(busy_threads, other.busy_threads);
+  new_descendant_bytes =
+      larger(new_descendant_bytes, other.new_descendant_bytes);
 }
 
 PhaseTotals PhaseTotals::of(const Snapshot& before, const Snapshot& after,
@@ -58,6 +60,12 @@ PhaseTotals PhaseTotals::of(const Snapshot& before, const Snapshot& after,
   totals.peak_added_bytes = larger(
       difference(totals.peak_bytes, resident_before),
       difference(seen.tree_bytes, sum(resident_before, descendant_bytes)));
+  // Earlier children that were still exiting at the start hide as much of
+  // these.
+  if (seen.new_descendant_bytes > 0) {
+    totals.peak_added_bytes =
+        larger(totals.peak_added_bytes, seen.new_descendant_bytes);
+  }
   totals.busy_threads = seen.busy_threads;
   totals.completed = completed;
   return totals;

@@ -34,6 +34,7 @@ struct Peaks {
   Metric resident_bytes;
   Metric tree_bytes;
   Metric busy_threads;
+  Metric new_descendant_bytes = std::nullopt;  // Of those born in the phase.
 };
 
 struct PhaseTotals {

@@ -138,6 +138,11 @@ bool PhaseTracker::needs_reading() const {
   return is_in_phase() && !open_.back().descendant_bytes;
 }
 
+Metric PhaseTracker::start_ns() const {
+  if (open_.empty()) return std::nullopt;
+  return (suggestion_ ? *suggestion_ : open_.back()).before.at_ns;
+}
+
 void PhaseTracker::observe(const TreeReading& reading) {
   const std::int64_t descendants = std::max<std::int64_t>(
       0, difference(reading.tree_bytes, reading.resident_bytes).value_or(0));

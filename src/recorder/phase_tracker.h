@@ -62,6 +62,9 @@ class PhaseTracker {
   // Whether a phase waits to learn what descendants held at its start.
   bool needs_reading() const;
 
+  // When the innermost phase began.
+  Metric start_ns() const;
+
   // These count for the phases that were open at the time.
   void observe(const TreeReading& reading);
   void observe(const Peaks& peaks, std::int64_t at_ns);

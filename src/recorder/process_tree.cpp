@@ -32,6 +32,9 @@ constexpr std::int64_t shortest_update_gap_ns = 15 * millisecond_ns;
 constexpr std::int64_t longest_update_gap_ns = 500 * millisecond_ns;
 constexpr std::size_t max_exited = 512;
 
+// Linux rounds a process's start down to a clock tick.
+constexpr std::int64_t birth_rounding_ns = 10 * millisecond_ns;
+
 // False if the system does not tell.
 bool read_io(os::Process& process, Counters& counters) {
   const os::IoCounters io = process.io_counters();
@@ -205,8 +208,10 @@ void ProcessTree::read_descendant(Descendant& child) {
       last.peak_bytes = larger(last.peak_bytes, last.resident_bytes);
     }
   }
-  if (last.at_ns == 0)
-    child.busy = BusyThreads(now_ns - info.age_ns.value_or(0), 0);
+  if (last.at_ns == 0) {
+    child.born_ns = difference(now_ns, info.age_ns);
+    child.busy = BusyThreads(child.born_ns.value_or(now_ns), 0);
+  }
   last.at_ns = now_ns;
   child.busy.update(child.process, info, now_ns, counters.cpu_ns,
                     threads_budget_);
@@ -305,6 +310,17 @@ const TreeTotals& ProcessTree::totals(std::size_t index) {
   TreeTotals& totals = roots_[index].totals;
   totals.root_memory.update(watched_[index].memory());
   return totals;
+}
+
+std::int64_t ProcessTree::bytes_born_since(std::size_t index,
+                                           std::int64_t since_ns) const {
+  std::int64_t bytes = 0;
+  for (const Descendant& child : descendants_) {
+    if (child.root == index && child.born_ns > since_ns - birth_rounding_ns) {
+      bytes += child.memory.own_bytes();
+    }
+  }
+  return bytes;
 }
 
 }  // namespace autometric

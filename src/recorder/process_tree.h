@@ -40,6 +40,7 @@ struct Descendant {
   ProcessMemory memory;
   BusyThreads busy;
   std::optional<os::Sharing> sharing;
+  Metric born_ns;
   int idle_updates = 0;  // In a row, in which it used no CPU time.
 };
 
@@ -76,6 +77,9 @@ class ProcessTree {
 
   // The totals of a watched process's tree, with that process's last reading.
   const TreeTotals& totals(std::size_t index);
+
+  // The unshared memory of its descendants that were born since then.
+  std::int64_t bytes_born_since(std::size_t index, std::int64_t since_ns) const;
 
   Descendants& descendants() { return descendants_; }
 

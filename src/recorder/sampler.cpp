@@ -296,6 +296,10 @@ void Sampler::note_reading() {
       larger(totals.peak_bytes, larger(main.peak_bytes(), tree.memory_bytes()));
   tracker_.observe(TreeReading{at_ns, main.memory().resident_bytes,
                                tree.memory_bytes(), tree.descendants_cpu_ns()});
+  if (const Metric start_ns = tracker_.start_ns()) {
+    tracker_.observe(
+        Peaks{{}, {}, {}, tree_.bytes_born_since(main_, *start_ns)}, at_ns);
+  }
   if (const Metric busy = busy_threads_.add(at_ns, tree.busy_threads())) {
     tracker_.observe(Peaks{{}, {}, busy}, busy_threads_.since_ns());
   }

@@ -137,6 +137,18 @@ TEST(tracker_charges_a_phase_only_for_what_its_tree_added) {
   CHECK(parts.left(format::leave::count).empty());
 }
 
+TEST(tracker_does_not_let_exiting_children_hide_new_ones) {
+  Parts parts;
+  parts.has_children = true;
+  parts.set("forks");
+  parts.read(300);
+  parts.clock.now += 50 * ms;
+  parts.read(400);
+  parts.tracker.observe(Peaks{{}, {}, {}, 300 * 1024}, parts.clock.now);
+  parts.set("next");
+  CHECK(parts.left(format::leave::peak_added_kib) == "300");
+}
+
 TEST(tracker_writes_a_suggested_phase_from_its_true_start) {
   Parts parts;
   parts.tracker.suggest("quick", parts.now());
