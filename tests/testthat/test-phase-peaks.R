@@ -80,15 +80,21 @@ test_that("exact_peak keeps the peak that the parent is told at exit", {
   expect_gt(1024 * as.double(kib[length(kib)]), 3e8)
 })
 
+# Defines `work()`, which holds 80 MB for 0.3 s of CPU time and gives its pid.
+fork_setup <- quote({
+  work <- function(i) {
+    x <- numeric(1e7)
+    until <- sum(proc.time()[1:2]) + 0.3
+    while (sum(proc.time()[1:2]) < until) sum(x)
+    Sys.getpid()
+  }
+  loadNamespace("parallel")
+})
+
 test_that("a phase is charged for its children, and not for earlier ones", {
   skip_unless_linux()
-  log <- record_worker(seconds = 100, quote({
-    work <- function(i) {
-      x <- numeric(1e7)
-      until <- sum(proc.time()[1:2]) + 0.3
-      while (sum(proc.time()[1:2]) < until) sum(x)
-    }
-    loadNamespace("parallel")
+  log <- record_worker(seconds = 100, bquote({
+    .(fork_setup)
     for (i in 1:2) {
       log_phase("forks", parallel::mclapply(1:3, work, mc.cores = 3))
     }
@@ -113,14 +119,8 @@ test_that("a phase is charged for its children, and not for earlier ones", {
 
 test_that("reading one phase's children does not stop the polls of the next", {
   skip_unless_linux()
-  log <- record_worker(seconds = 100, quote({
-    work <- function(i) {
-      x <- numeric(1e7)
-      until <- sum(proc.time()[1:2]) + 0.3
-      while (sum(proc.time()[1:2]) < until) sum(x)
-      Sys.getpid()
-    }
-    loadNamespace("parallel")
+  log <- record_worker(seconds = 100, bquote({
+    .(fork_setup)
     for (i in 1:4) {
       pids <- log_phase("forks", parallel::mclapply(1:3, work, mc.cores = 3))
       wait_for(!any(dir.exists(file.path("/proc", pids))))
