@@ -17,6 +17,18 @@ core_note_condition <- function(message, calls) {
     invisible(.Call(`_autometric_core_note_condition`, message, calls))
 }
 
+core_default_signals <- function(reply) {
+    invisible(.Call(`_autometric_core_default_signals`, reply))
+}
+
+core_rewatch_signals <- function() {
+    invisible(.Call(`_autometric_core_rewatch_signals`))
+}
+
+core_helper_output <- function(out, command, seconds) {
+    invisible(.Call(`_autometric_core_helper_output`, out, command, seconds))
+}
+
 cpp_line_prefixes <- function(before) {
     .Call(`_autometric_cpp_line_prefixes`, before)
 }
@@ -109,10 +121,6 @@ core_phase_differs <- function(out, label) {
     invisible(.Call(`_autometric_core_phase_differs`, out, label))
 }
 
-core_phase_next <- function(level, completed, label) {
-    invisible(.Call(`_autometric_core_phase_next`, level, completed, label))
-}
-
 core_phase_pop <- function(level, completed) {
     invisible(.Call(`_autometric_core_phase_pop`, level, completed))
 }
@@ -185,6 +193,10 @@ core_reader_samples <- function(reply, owner, units) {
     invisible(.Call(`_autometric_core_reader_samples`, reply, owner, units))
 }
 
+core_follow_script <- function(name, path) {
+    invisible(.Call(`_autometric_core_follow_script`, name, path))
+}
+
 core_locate_stack <- function(reply, call, srcref) {
     invisible(.Call(`_autometric_core_locate_stack`, reply, call, srcref))
 }
@@ -203,6 +215,34 @@ cpp_nested_processes <- function() {
 
 core_scheduler_job <- function(reply, names, values) {
     invisible(.Call(`_autometric_core_scheduler_job`, reply, names, values))
+}
+
+core_listen_for_tasks <- function(package) {
+    invisible(.Call(`_autometric_core_listen_for_tasks`, package))
+}
+
+core_expect_loop <- function(frame, recognise, home) {
+    invisible(.Call(`_autometric_core_expect_loop`, frame, recognise, home))
+}
+
+core_expect_task <- function(frame, describe) {
+    invisible(.Call(`_autometric_core_expect_task`, frame, describe))
+}
+
+core_begin_task <- function(frame, tasks) {
+    invisible(.Call(`_autometric_core_begin_task`, frame, tasks))
+}
+
+core_leave_frame <- function(frame) {
+    invisible(.Call(`_autometric_core_leave_frame`, frame))
+}
+
+core_fail_task <- function(owner) {
+    invisible(.Call(`_autometric_core_fail_task`, owner))
+}
+
+core_take_tasks <- function(out, message) {
+    invisible(.Call(`_autometric_core_take_tasks`, out, message))
 }
 
 cpp_rows_to_keep <- function(table, columns, thin) {

@@ -1,65 +1,59 @@
 # Hooks for batchtools. Its public hooks are called for a whole chunk of jobs,
-# and only execJob() for each.
+# and only getJob() for each.
 
 auto_hook_batchtools <- function() {
-  wrap <- function(...) auto_wrap("batchtools", ...)
-  wrap("writeRDS", "object", auto_around_batch_save)
-  wrap("execJob", "job", auto_around_batch_job)
-  wrap("getBatchIds", "reg", auto_around_batch_ids)
+  hook <- function(...) auto_hook("batchtools", ...)
+  hook("writeRDS", before = auto_before_batch_save)
+  hook("createCollection", before = auto_before_batch_collection)
+  hook("getJob", "jc", auto_before_batch_job)
+  hook("getBatchIds", before = auto_before_batch_ids)
 }
 
-# batchMap() saves the user's function, which takes its name along.
-auto_around_batch_save <- function(proceed, frame, caller) {
-  fun <- frame$object
-  if (is.function(fun) && identical(fun, caller$fun)) {
-    frame$object <- auto_try(auto_batch_function(fun, caller)) %||% fun
+# batchMap() saves the user's function. A future names itself.
+auto_before_batch_save <- function(frame) {
+  caller <- frame_caller(frame)
+  if (identical(substitute(object, frame), quote(fun)) &&
+    frame_has(caller, "reg")) {
+    is_future <- frame_package(frame_caller(caller)) == "future.batchtools"
+    name <- if (is_future) NA else auto_loop_name(caller, "batchMap")
+    auto_state$batch_names[caller$reg$file.dir] <- name
   }
-  proceed
 }
 
-auto_batch_function <- function(fun, frame) {
-  name <- auto_loop_name(frame, "batchMap")
-  package <- frame_package(frame_answer(frame, parent.frame))
-  # A primitive is shared, and must not be changed.
-  if (!is.primitive(fun)) {
-    attr(fun, "autometric") <- if (package == "future.batchtools") NA else name
+auto_before_batch_collection <- function(frame) {
+  auto_on_return(frame, function(frame, collection) {
+    if (collection$file.dir %in% names(auto_state$batch_names)) {
+      auto_add_tasks(collection, auto_state$batch_names[[collection$file.dir]])
+    }
+  })
+}
+
+auto_before_batch_job <- function(frame) {
+  caller <- frame_caller(frame)
+  if (frame_has(caller, "jc", "n.jobs")) {
+    auto_expect_task(caller, function(frame) {
+      name <- attr(frame$jc, "autometric") %||% "batchMap"
+      auto_batch_task(name, frame$job, frame$jc)
+    })
   }
-  fun
 }
 
-auto_around_batch_job <- function(proceed, frame, caller) {
-  job <- frame$job
-  label <- auto_try(auto_batch_label(job, caller$jc))
-  if (is_string(label)) run_as_phase(label, proceed) else proceed
-}
-
-auto_batch_label <- function(job, collection) {
-  name <- if (inherits(job, "Experiment")) {
-    job$algo.name
-  } else {
-    attr(job$fun, "autometric") %||% "batchMap"
-  }
-  named <- NROW(collection$jobs) == 1L &&
+auto_batch_task <- function(name, job, collection) {
+  if (inherits(job, "Experiment")) name <- job$algo.name
+  is_named <- NROW(collection$jobs) == 1L &&
     !identical(collection$job.name, collection$job.hash)
   # The package's template has set a job's name as the phase already.
-  if (is.na(name) || identical(collection$job.name, log_phase_get())) {
-    return(NULL)
+  if (!is.na(name) && !identical(collection$job.name, log_phase_get())) {
+    auto_tasks(name, job$id, if (is_named) collection$job.name, catches = 1L)
   }
-  auto_labels(list(name = name), job$id, if (named) collection$job.name)
 }
 
 # waitForJobs() only returns FALSE when a job has disappeared.
-auto_around_batch_ids <- function(proceed, frame, caller) {
-  if ("expire.after" %in% names(caller) && is.null(caller$.autometric)) {
-    caller$.autometric <- TRUE
-    report <- as.call(list(auto_note_lost_jobs, caller))
-    do.call(on.exit, list(report, add = TRUE), envir = caller)
+auto_before_batch_ids <- function(frame) {
+  caller <- frame_caller(frame)
+  if (frame_has(caller, "expire.after")) {
+    auto_once(caller, auto_on_exit(caller, function(frame) {
+      if (any(frame$ids$expire.counter > frame$expire.after)) auto_explain()
+    }))
   }
-  proceed
-}
-
-auto_note_lost_jobs <- function(frame) {
-  lost <- auto_try(any(frame$ids$expire.counter > frame$expire.after))
-  sentence <- if (isTRUE(lost)) auto_explanation()
-  if (!is.null(sentence)) message(sentence)
 }

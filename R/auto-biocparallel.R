@@ -1,63 +1,39 @@
 # Hooks for BiocParallel. Its backends pack a chunk of elements with .EXEC(),
-# unpack it in .bpworker_EXEC(), and call the function through .composeTry().
+# unpack it in .bpworker_EXEC(), and call .composeTry() just before their loop.
 
 auto_hook_biocparallel <- function() {
-  wrap <- function(...) auto_wrap("BiocParallel", ...)
-  wrap(".bploop_impl", "ITER", auto_around_bploop)
-  wrap(".EXEC", "args", auto_around_bpexec)
-  wrap(".bpworker_EXEC", "msg", auto_around_bpchunk)
-  wrap(".composeTry", "FUN", auto_around_bpcompose)
-  wrap(".bpworker_impl", "worker", auto_around_work_loop)
+  hook <- function(...) auto_hook("BiocParallel", ...)
+  hook(".EXEC", before = auto_before_bp_send)
+  hook(".bpworker_EXEC", "msg", auto_before_bp_chunk)
+  hook(".composeTry", before = auto_before_bp_loop)
 }
 
-# Follows the position in the input. The iterator gives a chunk, or the number
-# of elements that BPREDO skips.
-auto_around_bploop <- function(proceed, frame, caller) {
-  iterate <- frame$ITER
-  loop <- auto_try(list(
-    name = auto_loop_name(auto_entry_frame(caller), "bplapply")
-  ))
-  done <- 0
-  if (!is.null(loop)) {
-    frame$ITER <- function() {
-      chunk <- iterate()
-      skipped <- inherits(chunk, ".bploop_rng_iter")
-      size <- if (skipped) as.integer(chunk) else length(chunk)
-      auto_state$bp_sending <- if (!skipped && !identical(chunk, list(NULL))) {
-        auto_try(auto_labels(loop, done + seq_len(size), names(chunk)))
+auto_before_bp_send <- function(frame) {
+  sender <- frame_caller(frame)
+  if (!frame_has(sender, "ITER", "value", "total")) {
+    return()
+  }
+  name <- auto_once(sender, auto_loop_name(auto_entry_frame(sender), "bplapply"))
+  # Only the iterator of bplapply() knows what BPREDO has skipped.
+  after <- environment(sender$ITER)$x_i
+  first <- if (is.null(after)) sender$total + 1L else after - length(sender$value)
+  tasks <- auto_tasks(name, first, catches = 1L)
+  auto_on_return(frame, function(frame, message) auto_add_tasks(message, tasks))
+}
+
+auto_before_bp_chunk <- function(frame) {
+  auto_state$bp_chunk <- auto_take_tasks(frame$msg)
+}
+
+auto_before_bp_loop <- function(frame) {
+  chunk <- auto_state$bp_chunk
+  auto_state$bp_chunk <- NULL
+  caller <- frame_caller(frame)
+  if (!is.null(chunk)) {
+    auto_expect_loop(caller, function(loop) {
+      if (identical(frame_caller(loop), caller)) {
+        auto_chunk_tasks(chunk, length(loop$X), names(loop$X))
       }
-      done <<- done + size
-      chunk
-    }
+    })
   }
-  # A lost fork shows as a warning, and then as an error about something else.
-  before <- auto_state$explanations
-  withCallingHandlers(proceed, error = function(condition) {
-    if (auto_state$explanations > before) {
-      stop(auto_append(condition, auto_state$explanation))
-    }
-  })
-}
-
-# The labels travel in a field of the message that other workers ignore.
-auto_around_bpexec <- function(proceed, frame, caller) {
-  message <- proceed
-  if (is.list(message)) message$autometric <- auto_state$bp_sending
-  auto_state$bp_sending <- NULL
-  message
-}
-
-auto_around_bpchunk <- function(proceed, frame, caller) {
-  message <- frame$msg
-  auto_state$bp_received <- if (is.list(message)) message[["autometric"]]
-  proceed
-}
-
-auto_around_bpcompose <- function(proceed, frame, caller) {
-  labels <- auto_state$bp_received
-  auto_state$bp_received <- NULL
-  if (!is.null(labels) && is.function(frame$FUN)) {
-    frame$FUN <- auto_each_call(frame$FUN, labels)
-  }
-  proceed
 }

@@ -1,28 +1,20 @@
-# Hooks for callr, which clears R_TESTS for its children.
+# Hooks for callr.
 
 auto_hook_callr <- function() {
-  wrap <- function(...) auto_wrap("callr", ...)
-  wrap("setup_context", "options", auto_around_callr_setup)
-  wrap("new_callr_crash_error", "out", auto_around_callr_crash)
+  auto_hook("callr", "setup_context", "options", auto_before_callr_setup)
+  auto_hook("callr", "new_callr_crash_error", "out", auto_before_callr_crash)
 }
 
-auto_around_callr_setup <- function(proceed, frame, caller) {
-  options <- proceed
-  variables <- auto_try(auto_callr_variables(options))
-  if (!is.null(variables)) options$env[names(variables)] <- variables
-  options
-}
-
-auto_callr_variables <- function(options) {
+auto_before_callr_setup <- function(frame) {
+  options <- frame$options
   stopifnot(is.character(options$env))
-  given <- unname(options$env["R_TESTS"])
-  if (is.na(given) || is_auto_startup(given)) {
-    given <- Sys.getenv("AUTOMETRIC_R_TESTS")
+  variables <- auto_call(auto_callr_task) %||% c(AUTOMETRIC_ENGINE = "callr")
+  options$env[names(variables)] <- variables
+  # callr gives its child the libraries itself, and those may not have ours.
+  if (has_default_package() && is.na(options$env["R_DEFAULT_PACKAGES"])) {
+    options$libpath <- c(options$libpath, forwarding_library(options$libpath))
   }
-  c(
-    R_TESTS = auto_startup_file(), AUTOMETRIC_R_TESTS = given,
-    auto_try(auto_callr_task()) %||% c(AUTOMETRIC_ENGINE = "callr")
-  )
+  frame$options <- options
 }
 
 # The engine and the phase for a child that runs one function, as with r() and
@@ -33,15 +25,16 @@ auto_callr_task <- function() {
     return(NULL)
   }
   frame <- auto_entry_frame(frame)
-  package <- frame_package(frame_answer(frame, parent.frame))
+  package <- frame_package(frame_caller(frame))
   if (package %in% names(auto_layered_engines)) {
     return(c(AUTOMETRIC_ENGINE = auto_layered_engines[[package]]))
   }
-  name <- auto_argument_name(frame, "func") %||% "callr"
-  c(AUTOMETRIC_ENGINE = "callr", AUTOMETRIC_TASK = auto_next_label(name))
+  task <- auto_next_task(auto_argument_name(frame, "func") %||% "callr")
+  label <- sprintf("%s[%.0f]", task$name, task$positions)
+  c(AUTOMETRIC_ENGINE = "callr", AUTOMETRIC_TASK = label)
 }
 
 # callr reports a timeout in the same way, after killing the child itself.
-auto_around_callr_crash <- function(proceed, frame, caller) {
-  if (isTRUE(auto_try(frame$out$timeout))) proceed else auto_explain(proceed)
+auto_before_callr_crash <- function(frame) {
+  if (!isTRUE(frame$out$timeout)) auto_explain_on_exit(frame_caller(frame))
 }

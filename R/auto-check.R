@@ -17,20 +17,15 @@ begin_check_step <- function(label) {
   log_phase_set(label)
 }
 
-check_step_phase <- function(label, code) {
-  if (!is_between_check_steps()) {
-    return(code)
-  }
-  Sys.setenv(AUTOMETRIC_CHECK = label)
-  on.exit(Sys.setenv(AUTOMETRIC_CHECK = "check"))
-  log_phase(label, code)
-}
-
 auto_hook_check_process <- function() {
   if (identical(check_step(), "tests") && !is.na(script_file())) {
     begin_check_step(paste0("tests/", basename(script_file())))
   } else if (is_between_check_steps()) {
-    after_each_expression(follow_examples)
+    addTaskCallback(name = "autometric", function(code, ...) {
+      auto_call(follow_examples, code)
+      TRUE
+    })
+    auto_on_undo(function() removeTaskCallback("autometric"))
   }
 }
 
@@ -49,18 +44,21 @@ auto_hook_tools <- function() {
   if (!is_between_check_steps()) {
     return(invisible())
   }
-  auto_wrap("tools", ".install_packages", "args", function(proceed, ...) {
-    check_step_phase("install", proceed)
+  auto_hook("tools", ".install_packages", before = function(frame) {
+    if (is_between_check_steps()) begin_check_step("install")
   })
-  auto_wrap("tools", ".runPackageTests", "use_gct", function(proceed, ...) {
+  auto_hook("tools", ".runPackageTests", before = function(frame) {
     write_tests_startup()
     Sys.setenv(AUTOMETRIC_CHECK = "tests")
-    proceed
   })
-  auto_wrap(
-    "tools", ".run_one_vignette", "vig_name",
-    function(proceed, frame, ...) document_phase(frame$vig_name, proceed)
-  )
+  auto_hook("tools", ".run_one_vignette", "vig_name", function(frame) {
+    begin_document(frame, frame$vig_name)
+  })
+}
+
+# R CMD check sets its own default packages, so there R_TESTS is the way in.
+auto_startup_file <- function() {
+  system.file("auto", "startup.R", package = "autometric")
 }
 
 # The tests start with this file in place of ours, and R keeps one that exists.
@@ -76,17 +74,32 @@ auto_hook_sweave <- function() {
   if (!is_between_check_steps()) {
     return(invisible())
   }
-  auto_wrap("utils", "Sweave", "file", function(proceed, frame, caller) {
-    is_tangling <- identical(frame_answer(caller, sys.function), utils::Stangle)
-    if (is_tangling) proceed else document_phase(frame$file, proceed)
-  })
-  auto_wrap(
-    "utils", "RweaveLatexRuncode", "options",
-    function(proceed, frame, ...) {
-      label <- frame$options$label %||% paste("chunk", frame$options$chunknr)
-      chunk_phase(label, proceed)
+  # Both Sweave() and the function that runs a chunk replace their on.exit(). So
+  # a document ends with the caller of the first, and a chunk with the next.
+  chunk <- 0L
+  end_chunk <- function(...) {
+    phase_pop(chunk)
+    chunk <<- 0L
+    NULL
+  }
+  auto_hook("utils", "SweaveReadFile", "file", function(frame) {
+    sweave <- frame_caller(frame)
+    owner <- frame_caller(sweave)
+    is_weaving <- frame_has(sweave, "driver") &&
+      !identical(owner, globalenv()) &&
+      !identical(frame_function(owner), utils::Stangle)
+    if (is_weaving) {
+      chunk <<- 0L
+      begin_document(owner, frame$file)
+      auto_on_return(owner, end_chunk)
     }
-  )
+  })
+  auto_hook("utils", "RweaveLatexRuncode", "options", function(frame) {
+    end_chunk()
+    collect_after_growth()
+    options <- frame$options
+    chunk <<- phase_push(options$label %||% paste("chunk", options$chunknr))
+  })
 }
 
 # Garbage that an earlier example or test left would be freed during this one,

@@ -1,58 +1,61 @@
-# Hooks for clustermq. Its workers get their code from the parent, so the user's
-# function is replaced there by one that asks for the number of the call.
+# Hooks for clustermq. The parent cuts chunks with chunk(), and sends the
+# function that loops over them, which therefore has no hook.
 
 auto_hook_clustermq <- function() {
-  auto_wrap("clustermq", "master", "pool", auto_around_cmq_master)
-  auto_wrap("clustermq", "check_args", "fun", auto_around_cmq_check)
+  hook <- function(...) auto_hook("clustermq", ...)
+  hook("check_args", before = auto_before_cmq_calls)
+  hook("chunk", before = auto_before_cmq_chunk)
+  hook("worker", before = auto_before_cmq_worker)
+  hook("master", on_error = auto_on_cmq_error)
 }
 
-auto_around_cmq_master <- function(proceed, frame, caller) {
-  auto_try(frame$pool$env(fun = auto_cmq_function(caller)))
-  withCallingHandlers(proceed, error = function(condition) {
-    if (grepl("peer disconnect|timed out", conditionMessage(condition))) {
-      stop(auto_explain(condition))
-    }
+# `frame` is that of Q_rows(). Q() makes a data frame of its arguments, and
+# keeps no names of elements.
+auto_cmq_loop <- function(frame) {
+  entry <- auto_entry_frame(frame)
+  has_dots <- !identical(entry, frame) && !is.null(entry[["..."]])
+  list(
+    name = auto_loop_name(entry, "Q"),
+    names = if (has_dots) names(eval(quote(..1), entry))
+  )
+}
+
+auto_cmq_tasks <- function(loop, positions) {
+  auto_tasks(loop$name, positions, loop$names[positions], catches = 1L)
+}
+
+is_cmq_loop <- function(loop) {
+  identical(frame_call(loop)[[2L]], quote(fwrap))
+}
+
+# Without workers, Q_rows() runs the calls itself.
+auto_before_cmq_calls <- function(frame) {
+  caller <- frame_caller(frame)
+  if (frame_has(caller, "df", "n_calls")) {
+    auto_expect_loop(caller, function(loop) {
+      if (is_cmq_loop(loop)) {
+        auto_cmq_tasks(auto_cmq_loop(caller), seq_len(caller$n_calls))
+      }
+    })
+  }
+}
+
+auto_before_cmq_chunk <- function(frame) {
+  caller <- frame_caller(frame_caller(frame))
+  auto_on_return(frame, function(frame, chunk) {
+    loop <- auto_once(caller, auto_cmq_loop(caller))
+    auto_add_tasks(chunk, auto_cmq_tasks(loop, frame$i))
   })
 }
 
-# Without workers, Q_rows() calls work_chunk() itself. That function is sent to
-# workers, so it gets a stand-in in this one call.
-auto_around_cmq_check <- function(proceed, frame, caller) {
-  if (all(c("df", "n_calls") %in% names(caller))) {
-    caller$work_chunk <- function(df, fun, ...) {
-      work_chunk <- get("work_chunk", topenv(caller))
-      work_chunk(df, auto_try(auto_cmq_function(caller)) %||% fun, ...)
-    }
+auto_before_cmq_worker <- function(frame) {
+  auto_expect_loop(frame, function(loop) {
+    if (is_cmq_loop(loop)) auto_take_tasks(loop$dots)
+  })
+}
+
+auto_on_cmq_error <- function(frame, condition) {
+  if (grepl("peer disconnect|timed out", condition$message)) {
+    auto_explain_on_exit(frame)
   }
-  proceed
-}
-
-# `frame` is that of Q_rows().
-auto_cmq_function <- function(frame) {
-  stopifnot(is.function(frame$fun))
-  entry <- auto_entry_frame(frame)
-  # Q() makes a data frame of its arguments, and keeps no names of elements.
-  loop <- list(
-    name = auto_loop_name(entry, "Q"),
-    names = if (!identical(entry, frame)) auto_cmq_names(entry)
-  )
-  auto_portable(
-    alist(... = ), # nolint: spaces_inside_linter.
-    quote(if (is.null(autometric$auto_run_call)) {
-      FUN(...)
-    } else {
-      autometric$auto_run_call(loop, parent.frame()$` id `, FUN(...))
-    }),
-    list(FUN = frame$fun, loop = loop)
-  )
-}
-
-auto_cmq_names <- function(frame) {
-  if (!is.null(frame[["..."]])) names(eval(quote(..1), frame))
-}
-
-# On the worker.
-auto_run_call <- function(loop, position, code) {
-  label <- auto_try(auto_labels(loop, position))
-  if (is_string(label)) run_as_phase(label, code) else code
 }

@@ -1,81 +1,66 @@
-# Says why a worker was lost, in the parent, when its engine reports the loss.
+# Says why a worker was lost, on the parent's standard error, when its engine
+# reports the loss. The engine's condition stays as it is. Another process reads
+# the logs: see R/diagnose-lost.R.
 
-# A worker's connection closes shortly before its process is gone.
-explain_wait_seconds <- 1
-
-# R cuts a condition's message at 1,000 characters.
-most_explained <- 2L
-
-auto_explain <- function(condition, pid = NULL) {
-  auto_append(condition, auto_explanation(pid))
+# The longest wait for one answer. The variable is for very slow machines.
+explain_seconds <- function() {
+  recording_default("explain_seconds", 5)
 }
 
-auto_append <- function(condition, text) {
-  message <- condition$message
-  if (!is.null(text) && is_string(message) &&
-    !grepl(text, message, fixed = TRUE, useBytes = TRUE)) {
-    condition$message <- paste0(message, "\n", text)
-  }
-  condition
+# An engine may report one loss for each of a thousand tasks. All answers
+# together get the time of a few, and this share of the job's.
+explain_burst <- 4
+explain_share <- 0.01
+
+# After R has printed the error that is passing through `frame`.
+auto_explain_on_exit <- function(frame) {
+  if (!is_future_canceled()) auto_on_exit(frame, function(frame) auto_explain())
 }
 
-# The death of the worker with `pid`, or else of those that have not been
-# explained yet. NULL if the logs show none.
-auto_explanation <- function(pid = NULL) {
-  began <- Sys.time()
-  # While searches are paused, each new worker still gets one, without waiting.
-  is_paused <- isTRUE(began < auto_state$search_again)
-  if (is_paused && all(pid %in% auto_state$searched)) {
-    return(NULL)
+auto_explain <- function() {
+  began <- as.double(Sys.time())
+  allowed <- explain_burst * explain_seconds() +
+    explain_share * (began - auto_state$since)
+  if (auto_state$explaining_seconds > allowed || is_future_canceled()) {
+    return(invisible())
   }
-  auto_state$searched <- c(auto_state$searched, pid)
-  repeat {
-    text <- suppressWarnings(auto_try(auto_describe_deaths(pid)))
-    if (length(text) > 0L) {
-      auto_state$explanations <- auto_state$explanations + 1
-      auto_state$explanation <- paste("autometric:", text, collapse = "\n")
-      return(auto_state$explanation)
-    }
-    if (is_paused) {
-      return(NULL)
-    }
-    if (Sys.time() > began + explain_wait_seconds) break
-    Sys.sleep(0.1)
+  lines <- helper_lines(explain_seconds(), c(
+    "--lost", auto_state$dir, auto_state$path, floor(auto_state$since),
+    paste(auto_state$runs, collapse = ","),
+    paste(auto_state$explained, collapse = ",")
+  ))
+  auto_state$explaining_seconds <- auto_state$explaining_seconds +
+    as.double(Sys.time()) - began
+  if (length(lines) > 1L) {
+    runs <- strsplit(lines[1L], ",", fixed = TRUE)[[1L]]
+    auto_state$explained <- c(auto_state$explained, runs)
+    cat(paste0("autometric: ", lines[-1L], "\n"), sep = "", file = stderr())
   }
-  # An engine may report one loss for each of a thousand tasks.
-  auto_state$search_again <- Sys.time() + 5 * (Sys.time() - began)
-  NULL
+  invisible()
 }
 
-auto_describe_deaths <- function(pid) {
-  files <- list.files(auto_state$dir, full.names = TRUE)
-  # The folder may hold many earlier jobs. A file server's clock may be behind.
-  files <- files[file.mtime(files) >= auto_state$since - 600]
-  log <- as_log(files, thin = 100L)
-  diagnosis <- diagnose_runs(log)
-  runs <- log$runs[match(diagnosis$run, log$runs$run), ]
-  lost <- diagnosis$died & !diagnosis$secondary &
-    runs$parent %in% auto_state$runs
-  lost <- lost & if (is.null(pid)) {
-    !diagnosis$run %in% auto_state$explained
-  } else {
-    runs$pid %in% pid
-  }
-  if (!any(lost)) {
-    return(NULL)
-  }
-  auto_state$explained <- union(auto_state$explained, diagnosis$run[lost])
-  advice <- death_advice(log, diagnosis)[lost]
-  text <- diagnosis_sentence(diagnosis[lost, ])
-  text <- ifelse(is.na(advice), text, paste(text, advice))
-  more <- length(text) - most_explained
-  c(
-    text[seq_len(min(length(text), most_explained))],
-    if (more > 0L) {
-      paste0(
-        "See log_diagnose(", quoted(auto_state$dir), ") for ",
-        format_count(more), " more."
-      )
-    }
+# What the shell command prints for `words`, or nothing after `seconds`. Its R
+# is no part of the job, and starts no threads on the job's cores.
+helper_lines <- function(seconds, words) {
+  libraries <- paste(.libPaths(), collapse = .Platform$path.sep)
+  arguments <- shQuote(c(
+    "--vanilla", "--default-packages=NULL",
+    system.file("cli.R", package = "autometric"),
+    paste0("+", c(package_folder(), libraries, words))
+  ))
+  variables <- c(
+    AUTOMETRIC_AUTO = "", R_TESTS = "", R_SESSION_TMPDIR = "",
+    OMP_NUM_THREADS = "1", OPENBLAS_NUM_THREADS = "1"
   )
+  rscript <- file.path(R.home("bin"), "Rscript")
+  if (.Platform$OS.type == "windows") {
+    return(with_variables(variables, system2(
+      rscript, arguments,
+      stdout = TRUE, stderr = FALSE, timeout = seconds
+    )))
+  }
+  settings <- paste0(names(variables), "=", variables)
+  command <- paste(c("env", settings, shQuote(rscript), arguments), collapse = " ")
+  text <- core_value(core_helper_output, command, seconds)
+  strsplit(text, "\n", fixed = TRUE)[[1L]]
 }

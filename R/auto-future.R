@@ -3,11 +3,8 @@
 # copies of the functions that call those two.
 
 auto_hook_future <- function() {
-  wrap <- function(...) auto_wrap("future", ...)
-  wrap("getFutureCore", "future", auto_around_future_core)
-  wrap("evalFutureInternal", "data", auto_around_future_run)
-  wrap("FutureInterruptError", "future", auto_around_future_error)
-  wrap("post_mortem_cluster_failure", "future", auto_around_future_failure)
+  auto_hook("future", "getFutureCore", "future", auto_before_future_core)
+  auto_hook("future", "evalFutureInternal", "data", auto_before_future_run)
 }
 
 # For each package that runs a chunk of elements in one future, the global that
@@ -17,33 +14,36 @@ future_mappers <- c(
   doFuture = "...future.x_ii"
 )
 
-auto_around_future_core <- function(proceed, frame, caller) {
-  core <- proceed
-  if (is.list(core)) core$autometric <- auto_try(auto_future_task(frame$future))
-  core
+# What those packages give to lapply() or .mapply() in a future.
+future_loop_names <- c(
+  "...future.elements_ii", "...future.x_ii", "...future.FUN", "...future.FUN2"
+)
+
+auto_before_future_core <- function(frame) {
+  auto_on_return(frame, function(frame, core) {
+    if (is.list(core)) auto_add_tasks(core, auto_future_tasks(frame$future))
+  })
 }
 
-auto_future_task <- function(future) {
-  mapper <- future_mappers[future_mappers %in% names(future[["globals"]])]
+auto_future_tasks <- function(future) {
+  mapper <- names(future_mappers)[future_mappers %in% names(future[["globals"]])]
   if (length(mapper) == 1L) {
-    labels <- auto_future_chunk(names(mapper))
-    stopifnot(length(labels) > 0L)
-    return(list(labels = labels, mapper = unname(mapper)))
+    return(c(auto_future_chunk(mapper), mapper = mapper))
   }
   label <- future[["label"]]
   if (!is_string(label)) {
-    list(labels = auto_next_label(auto_code_name(future[["expr"]], "future")))
+    auto_next_task(auto_code_name(future[["expr"]], "future"))
   } else if (label != "future-plan-test") {
-    list(labels = label)
+    auto_tasks(label)
   }
 }
 
-# The labels of the chunk that `package` is launching, further up the stack.
+# The tasks of the chunk that `package` is launching, further up the stack.
 auto_future_chunk <- function(package) {
   if (package == "doFuture") {
     frame <- auto_find_frame(package, "chunk")
     name <- auto_code_name(get0("expr_org", frame), "foreach")
-    return(auto_labels(list(name = name), frame$chunk))
+    return(auto_tasks(name, frame$chunk, catches = 1L))
   }
   frame <- auto_find_frame(package, "chunks")
   names <- if (package == "furrr") {
@@ -54,98 +54,38 @@ auto_future_chunk <- function(package) {
     names(frame$chunk_args[[1L]])
   }
   name <- auto_loop_name(auto_entry_frame(frame), package)
-  auto_labels(list(name = name, names = names), frame$chunk)
+  auto_tasks(name, frame$chunk, names[frame$chunk])
 }
 
-auto_around_future_run <- function(proceed, frame, caller) {
-  data <- frame$data
-  core <- if (is.list(data)) data[["core"]]
-  task <- if (is.list(core)) core[["autometric"]]
-  if (is.null(task)) {
-    return(proceed)
+auto_before_future_run <- function(frame) {
+  tasks <- auto_take_tasks(frame$data[["core"]])
+  if (is.null(tasks)) {
+    return()
   }
-  if (is.null(task$mapper)) {
-    return(auto_catching_phase(task$labels, proceed, future_error))
+  if (is.null(tasks$mapper)) {
+    auto_begin_task(frame, tasks)
+    auto_on_return(frame, auto_note_future_error)
+  } else if (tasks$mapper == "furrr") {
+    auto_expect_loop(frame, function(loop) tasks, "purrr")
+  } else {
+    auto_expect_loop(frame, function(loop) {
+      given <- all.names(frame_call(loop)[[2L]], max.names = 2L)
+      if (any(given %in% future_loop_names)) tasks
+    })
   }
-  auto_try({
-    data$core$expr <- auto_mark_calls(
-      core$expr, as.name(task$mapper), task$labels
-    )
-    frame$data <- data
-  })
-  proceed
 }
 
-future_error <- function(result) {
-  auto_try(Find(
-    function(condition) inherits(condition, c("error", "interrupt")),
-    lapply(result[["conditions"]], `[[`, "condition")
-  ))
-}
-
-# Makes a phase of each call of `mapper` in `code`, or each turn of a loop over
-# it.
-auto_mark_calls <- function(code, mapper, labels,
-                            each = auto_each_code(labels)) {
-  starts_with <- function(...) identical(unname(as.list(code)[1:2]), list(...))
-  if (identical(code[[1L]], mapper)) {
-    return(as.call(list(each, code)))
-  }
-  if (starts_with(quote(.mapply), mapper)) {
-    code[[2L]] <- as.call(list(auto_mapply_function, mapper, each))
-    return(code)
-  }
-  if (starts_with(quote(lapply), call("seq_along", mapper))) {
-    code[[1L]] <- auto_lapply(labels, "foreach")
-    return(code)
-  }
-  for (i in seq_along(code)) {
-    if (is.call(code[[i]]) && as.character(mapper) %in% all.names(code[[i]])) {
-      code[[i]] <- auto_mark_calls(code[[i]], mapper, labels, each)
+auto_note_future_error <- function(frame, result) {
+  for (caught in result[["conditions"]]) {
+    condition <- caught[["condition"]]
+    if (inherits(condition, c("error", "interrupt"))) {
+      auto_note_error(condition, 0L, frame)
     }
   }
-  code
 }
 
-# mapply() puts the function itself into the call, where conditions show it.
-auto_mapply_function <- function(fun, each) {
-  force(fun)
-  .autometric <- each
-  function(...) {
-    call <- as.list(sys.call())
-    elements <- sum(vapply(call[-1L], function(code) {
-      is.call(code) && identical(code[[1L]], quote(`[[`))
-    }, NA))
-    frame <- parent.frame()
-    .autometric(
-      do.call(forceAndCall, c(elements, fun, call[-1L]), envir = frame)
-    )
-  }
-}
-
-# A future that was canceled has this class too, and is no loss.
-auto_around_future_error <- function(proceed, frame, caller) {
-  condition <- proceed
-  lost <- auto_try(frame$future[["state"]] %in% c("interrupted", "failed"))
-  if (isTRUE(lost)) {
-    condition <- auto_explain(condition, auto_future_pid(frame$future))
-  }
-  condition
-}
-
-auto_around_future_failure <- function(proceed, frame, caller) {
-  pid <- auto_future_pid(frame$future)
-  paste(c(proceed, auto_explanation(pid)), collapse = "\n")
-}
-
-# The worker is a fork, a child of callr or a cluster's node.
-auto_future_pid <- function(future) {
-  auto_try(if (!is.null(future[["job"]])) {
-    future[["job"]][["pid"]]
-  } else if (!is.null(future[["process"]])) {
-    future[["process"]]$get_pid()
-  } else {
-    node <- future[["backend"]][["workers"]][[future[["node"]]]]
-    node[["session_info"]][["process"]][["pid"]]
-  })
+# future ends the worker of a future that is no longer wanted.
+is_future_canceled <- function() {
+  frame <- auto_find_frame("future", "future")
+  isTRUE(frame$future[["state"]] %in% c("canceled", "interrupted"))
 }

@@ -2,25 +2,23 @@
 # are not used, since they are reset for each document and change its cache.
 
 auto_hook_knitr <- function() {
-  auto_wrap("knitr", "process_file", "text", function(proceed, ...) {
-    is_tangling <- isTRUE(auto_try(knitr::opts_knit$get("tangle")))
-    input <- if (!is_tangling) auto_try(knitr::current_input())
-    if (is_string(input)) document_phase(input, proceed) else proceed
+  auto_hook("knitr", "process_file", before = function(frame) {
+    if (!isTRUE(knitr::opts_knit$get("tangle"))) {
+      begin_document(frame, knitr::current_input())
+    }
   })
-  auto_wrap("knitr", "call_block", "block", function(proceed, frame, ...) {
-    chunk_phase(frame$block$params$label, proceed)
+  auto_hook("knitr", "call_block", "block", function(frame) {
+    collect_after_growth()
+    auto_begin_task(frame, auto_tasks(frame$block$params$label))
   })
 }
 
-document_phase <- function(file, code) {
+begin_document <- function(frame, file) {
+  label <- basename(file)
   if (is_between_check_steps()) {
-    check_step_phase(paste0("vignettes/", basename(file)), code)
-  } else {
-    log_phase(basename(file), code)
+    label <- paste0("vignettes/", label)
+    Sys.setenv(AUTOMETRIC_CHECK = label)
+    auto_on_exit(frame, function(frame) Sys.setenv(AUTOMETRIC_CHECK = "check"))
   }
-}
-
-chunk_phase <- function(label, code) {
-  collect_after_growth()
-  if (is_string(label)) log_phase(label, code) else code
+  auto_begin_task(frame, auto_tasks(label))
 }

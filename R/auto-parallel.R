@@ -3,98 +3,109 @@
 
 auto_hook_parallel <- function() {
   auto_hook_forks()
-  for (name in c("staticClusterApply", "dynamicClusterApply")) {
-    auto_wrap("parallel", name, c("fun", "n", "argfun"), auto_around_apply)
+  hook <- function(...) auto_hook("parallel", ...)
+  hook("workerCommand", "machine", auto_before_worker_command)
+  hook("postNode", "tag", auto_before_post)
+  hook("workCommand", before = auto_before_work)
+  for (class in c("SOCKnode", "SOCK0node")) {
+    hook(paste0("sendData.", class), "node", on_error = auto_on_node_error)
+    hook(paste0("recvData.", class), "node", on_error = auto_on_node_error)
   }
-  for (name in c("sendData", "recvData")) {
-    auto_wrap("parallel", name, "node", auto_around_node)
-  }
-  auto_wrap("parallel", "recvOneData", "cl", auto_around_connection)
-  auto_wrap("parallel", "workLoop", "master", auto_around_work_loop)
+  hook("recvOneData.SOCKcluster", on_error = auto_on_cluster_error)
+  hook("checkForRemoteErrors", on_error = auto_on_mirai_cluster_error)
 }
 
-# Sends each job with the labels of its elements.
-auto_around_apply <- function(proceed, frame, caller) {
-  if (isTRUE(frame$n > 0L)) {
-    fun <- frame$fun
-    argfun <- frame$argfun
-    describe <- auto_try(auto_cluster_jobs(fun, frame$n, caller))
-    if (!is.null(describe)) {
-      frame$fun <- auto_portable(
-        alist(fun = , args = , job = ), # nolint: spaces_inside_linter.
-        quote(if (is.null(autometric$auto_run_job)) {
-          do.call(fun, args, quote = TRUE)
-        } else {
-          autometric$auto_run_job(fun, args, job)
-        })
-      )
-      frame$argfun <- function(i) list(fun, argfun(i), describe(i))
+auto_hook_parallelly <- function() {
+  auto_hook(
+    "parallelly", "assert_system_is_supported",
+    before = auto_before_parallelly_launch
+  )
+}
+
+# A worker's command names its own default packages.
+auto_before_worker_command <- function(frame) {
+  auto_on_return(frame, function(frame, command) {
+    if (frame$machine == "localhost" && !frame$manual) {
+      with_default_package(command)
     }
-  }
-  withCallingHandlers(proceed, error = auto_explain_mirai_cluster)
-}
-
-# A function that describes each of the `n` jobs of clusterApply() or
-# clusterMap(), in `frame`. A job is one element, or a chunk for `fun`'s loop.
-auto_cluster_jobs <- function(fun, n, frame) {
-  loop <- auto_parallel_loop(frame, "clusterApply")
-  jobs <- frame$x %||% frame$args[[1L]]
-  inner <- !identical(loop$entry, frame)
-  kind <- if (inner && identical(fun, lapply)) {
-    "lapply"
-  } else if (inner && identical(fun, apply)) {
-    "apply"
-  } else if (loop$engine == "foreach" && "largs" %in% names(formals(fun))) {
-    "foreach"
-  } else {
-    "element"
-  }
-  labels <- if (kind == "element") {
-    auto_labels(loop, seq_along(jobs), names(jobs))
-  } else {
-    margin <- if (kind == "apply") eval(quote(list(...)), frame)$MARGIN
-    auto_chunk_labels(loop, jobs, margin)
-  }
-  stopifnot(length(labels) >= n)
-  function(i) c(kind, loop$engine, labels[[i]])
-}
-
-# The labels for each of `chunks`, which are lists, or matrices with a `margin`.
-auto_chunk_labels <- function(loop, chunks, margin) {
-  done <- 0
-  lapply(chunks, function(chunk) {
-    size <- if (is.null(margin)) length(chunk) else dim(chunk)[margin]
-    names <- if (is.null(margin)) names(chunk) else dimnames(chunk)[[margin]]
-    done <<- done + size
-    auto_labels(loop, done - size + seq_len(size), names)
   })
 }
 
-# On the worker. Parents of later releases may call this too.
-auto_run_job <- function(fun, args, job) {
-  labels <- job[-(1:2)]
-  if (job[1L] == "element") {
-    .autometric <- auto_phase_function(job[2L])
-    return(.autometric(labels, do.call(fun, args, quote = TRUE)))
+# parallelly checks that just before it runs the command.
+auto_before_parallelly_launch <- function(frame) {
+  caller <- frame_caller(frame)
+  name <- intersect(c("local_cmd", "cmd"), names(caller))[1L]
+  if (isTRUE(caller$options[["localMachine"]])) {
+    caller[[name]] <- with_default_package(caller[[name]])
   }
-  if (job[1L] == "lapply") {
-    fun <- auto_lapply(labels)
-  } else if (job[1L] == "apply") {
-    args$FUN <- auto_each_call(match.fun(args$FUN), labels)
-  } else if (job[1L] == "foreach") {
-    environment(fun) <- auto_foreach_environment(environment(fun), labels)
-  }
-  do.call(fun, args, quote = TRUE)
 }
 
-# doParallel runs a prescheduled chunk with lapply(largs, task).
-auto_foreach_environment <- function(parent, labels) {
-  home <- new.env(parent = parent)
-  home$lapply <- function(x, fun) {
-    if (identical(substitute(fun), quote(task))) lapply <- auto_lapply(labels)
-    lapply(x, fun)
+# A job's tasks travel in the tag of its message, which workers do not use.
+auto_before_post <- function(frame) {
+  sender <- frame_caller(frame_caller(frame))
+  if (frame_package(sender) != "parallel" || !is.null(frame$tag)) {
+    return()
   }
-  home
+  is_static <- frame_has(sender, "argfun", "start")
+  dispatcher <- if (is_static) sender else parent.env(sender)
+  if (is_static || frame_has(sender, "job") && frame_has(dispatcher, "argfun")) {
+    describe <- auto_once(dispatcher, auto_cluster_jobs(frame_caller(dispatcher)))
+    frame$tag <- describe(if (is_static) sender$start + sender$i - 1L else sender$job)
+  }
+}
+
+# A function that describes each job of clusterApply() or clusterMap(), in
+# `frame`. A job is one element, or a chunk for the `loop` that it names.
+auto_cluster_jobs <- function(frame) {
+  loop <- auto_parallel_loop(frame, "clusterApply")
+  jobs <- if (frame_has(frame, "x")) frame$x else frame$args[[1L]]
+  is_ours <- !identical(loop$entry, frame) || loop$engine == "foreach"
+  fun <- if (is_ours) code_name(substitute(fun, frame))
+  if (!isTRUE(fun %in% c("lapply", "apply", "workerPreschedule"))) {
+    names <- names(jobs)
+    catches <- loop$catches + 1L
+    return(function(i) auto_tasks(loop$name, i, names[i], catches))
+  }
+  sizes <- if (fun == "apply") {
+    margin <- substitute(list(...), frame)$MARGIN
+    vapply(jobs, function(chunk) dim(chunk)[[margin]], 0L)
+  } else {
+    lengths(jobs)
+  }
+  firsts <- cumsum(c(1, sizes))
+  function(i) c(auto_tasks(loop$name, firsts[[i]]), loop = fun)
+}
+
+auto_before_work <- function(frame) {
+  auto_expect_task(frame, function(frame) {
+    tasks <- frame$msg$tag
+    if (is.list(tasks)) {
+      frame$msg["tag"] <- list(NULL)
+      auto_cluster_job(frame, tasks)
+    }
+  })
+}
+
+# On the worker whose `frame` calls the job's function. Gives a single task.
+auto_cluster_job <- function(frame, tasks) {
+  if (is.null(tasks$loop)) {
+    return(tasks)
+  }
+  auto_expect_loop(frame, function(loop) {
+    call <- frame_call(loop)
+    is_called <- if (tasks$loop == "workerPreschedule") {
+      identical(call[[3L]], quote(task))
+    } else {
+      is.function(call[[1L]])
+    }
+    if (is_called && tasks$loop == "apply") {
+      names <- dimnames(loop$X)[[loop$MARGIN]]
+      auto_chunk_tasks(tasks, dim(loop$X)[[loop$MARGIN]], names)
+    } else if (is_called) {
+      auto_chunk_tasks(tasks, length(loop$X), names(loop$X))
+    }
+  })
+  NULL
 }
 
 is_lost_connection <- function(condition) {
@@ -102,33 +113,35 @@ is_lost_connection <- function(condition) {
     "error reading from connection", "error writing to connection",
     "ignoring SIGPIPE signal"
   )
-  conditionMessage(condition) %in% gettext(lost, domain = "R")
+  isTRUE(condition$message %in% gettext(lost, domain = "R"))
 }
 
-# Only the parent's end of a connection has a rank. future catches this error,
-# and has a hook for the one that it raises instead.
-auto_around_node <- function(proceed, frame, caller) {
-  node <- frame$node
-  if (!is.list(node) || is.null(.subset2(node, "rank"))) {
-    return(proceed)
+# Only the parent's end of a connection has a rank. A worker halts with an error
+# when its parent has gone, as after a script that does not stop its cluster.
+# That is no failure of the worker, unless it is still trying to connect.
+auto_on_node_error <- function(frame, condition) {
+  if (!is_lost_connection(condition)) {
+    return()
   }
-  withCallingHandlers(proceed, error = function(condition) {
-    if (is_lost_connection(condition) && frame_package(caller) != "future") {
-      stop(auto_explain(condition))
-    }
-  })
+  if (!is.null(.subset2(frame$node, "rank"))) {
+    auto_explain_lost_node(frame, .subset2(frame$node, "con"))
+  } else if (!is.null(auto_state$engine) &&
+    is.null(auto_find_frame("parallel", "hres"))) {
+    end_recording()
+  }
 }
 
-auto_around_connection <- function(proceed, frame, caller) {
-  withCallingHandlers(proceed, error = function(condition) {
-    if (is_lost_connection(condition)) stop(auto_explain(condition))
-  })
+auto_on_cluster_error <- function(frame, condition) {
+  if (is_lost_connection(condition)) {
+    auto_explain_lost_node(frame, frame$socklist[[frame$n]])
+  }
 }
 
-# A worker halts with an error when its parent has gone, as after a script that
-# does not stop its cluster. That is no failure of the worker.
-auto_around_work_loop <- function(proceed, frame, caller) {
-  withCallingHandlers(proceed, error = function(condition) {
-    if (is_lost_connection(condition)) end_recording()
-  })
+# Each later use of the node fails too, as when the cluster is stopped.
+auto_explain_lost_node <- function(frame, connection) {
+  id <- format(attr(connection, "conn_id"))
+  if (!id %in% auto_state$lost_nodes) {
+    auto_state$lost_nodes <- c(auto_state$lost_nodes, id)
+    auto_explain_on_exit(frame)
+  }
 }

@@ -2,15 +2,14 @@
 # reporter of the process that runs them, also in parallel.
 
 auto_hook_testthat <- function() {
-  auto_wrap("testthat", "test_one_file", "path", function(proceed, frame, ...) {
-    auto_try(add_phase_reporter(testthat::get_reporter()))
+  auto_hook("testthat", "test_one_file", "path", function(frame) {
     # A parallel worker has no phase for the script that started it.
     step <- if (nzchar(Sys.getenv("TESTTHAT_IS_PARALLEL"))) check_step()
     if (!is.null(step) && log_phase_get() != step) {
-      log_phase(step, log_phase(basename(frame$path), proceed))
-    } else {
-      log_phase(basename(frame$path), proceed)
+      auto_begin_task(frame, auto_tasks(step))
     }
+    auto_begin_task(frame, auto_tasks(basename(frame$path)))
+    add_phase_reporter(testthat::get_reporter())
   })
 }
 

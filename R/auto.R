@@ -3,20 +3,20 @@
 #' One line at the top of a script, or in an `.Rprofile`, logs this process and
 #' every R process below it to one folder. Each task of a parallel engine is a
 #' phase, such as `fit[3]` or `fit["liver"]`, also where another package starts
-#' the tasks. When the engine loses a worker, its error says why.
+#' the tasks. When the engine loses a worker, a line on standard error says why.
 #'
 #' `vignette("engines")` lists the engines, and the two other forms of the
 #' switch: `autometric run --auto` and the variable `AUTOMETRIC_AUTO`.
 #'
-#' Nothing is attached or printed, and results, random numbers and conditions
-#' stay as they are. A worker that cannot log warns once and does its work. A
-#' later [log_start()] takes over the log of its process; one that is active
-#' already stays so.
+#' Results, random numbers, conditions, standard output and the exit status stay
+#' as they are, and nothing is attached. If the folder cannot be written, the
+#' job runs after one warning. A later [log_start()] takes over the log of its
+#' process; one that is active already stays so.
 #'
-#' The switch sets environment variables, among them `R_TESTS`, and wraps some
-#' internal functions of the engines as they are loaded. `log_auto(NULL)` undoes
-#' both, and ends this process's log. Workers that are running go on as they
-#' were started.
+#' The switch sets environment variables, and adds a call to some internal
+#' functions of the engines as they are loaded. `log_auto(NULL)` undoes both,
+#' and ends this process's log. Workers that are running go on as they were
+#' started.
 #'
 #' @param dir The folder for the logs, which the workers must be able to reach.
 #'   It is created if need be. `NULL` turns the switch off. The default is the
@@ -46,27 +46,19 @@ log_auto <- function(dir = Sys.getenv("AUTOMETRIC_AUTO"), ...) {
   check_string(dir)
   settings <- list(...)
   variables <- auto_variables(auto_same_folder(dir), settings)
-  must_log <- recording_settings(settings)[["error"]]
-  if (can_record(must_log)) auto_switch_on(variables, settings, must_log)
+  if (can_record(recording_settings(settings)[["error"]])) {
+    # A profile makes this call in every worker too.
+    current <- Sys.getenv(names(variables), NA, names = TRUE)
+    is_on <- !is.null(auto_state$dir) && identical(current, variables)
+    if (!is_on || !log_active()) auto_start_or_warn(variables, settings)
+  }
   invisible(auto_state$dir)
 }
 
-auto_switch_on <- function(variables, settings, must_log) {
-  current <- Sys.getenv(names(variables), names = TRUE)
-  is_on <- !is.null(auto_state$dir) && identical(current, variables)
-  # A profile makes this call in every worker too.
-  is_worker <- !is.null(auto_state$inherited) || !is.null(auto_worker_engine())
-  if (must_log && !is_worker) {
-    if (!is_on || !log_active()) auto_start(variables, settings)
-  } else if (!is_on) {
-    auto_start_or_warn(variables, auto_start(variables, settings))
-  }
-}
-
-auto_state <- list2env(
-  list(counts = new.env(parent = emptyenv()), explanations = 0),
-  parent = emptyenv()
-)
+auto_state <- list2env(parent = emptyenv(), list(
+  counts = new.env(parent = emptyenv()), hooks = new.env(parent = emptyenv()),
+  explaining_seconds = 0
+))
 
 # The variables that turn the switch on in a child. `settings` are arguments of
 # log_start(), and travel as their defaults.
@@ -84,26 +76,12 @@ auto_variables <- function(dir, settings = list()) {
 }
 
 auto_switch_variables <- function(dir) {
-  earlier <- Sys.getenv("R_TESTS")
-  c(
-    AUTOMETRIC_AUTO = auto_full_folder(dir), R_TESTS = auto_startup_file(),
-    if (nzchar(earlier) && !is_auto_startup(earlier)) {
-      c(AUTOMETRIC_R_TESTS = earlier)
-    }
-  )
+  c(AUTOMETRIC_AUTO = auto_full_folder(dir), auto_child_variables())
 }
 
 auto_setting_text <- function(value) {
   if (is.numeric(value)) value <- sprintf("%.15g", as.double(value))
   paste(value, collapse = ",")
-}
-
-auto_startup_file <- function() {
-  system.file("auto", "startup.R", package = "autometric")
-}
-
-is_auto_startup <- function(path) {
-  grepl("auto[/\\\\]startup[.]R$", path, useBytes = TRUE)
 }
 
 auto_full_folder <- function(dir) {
@@ -118,7 +96,6 @@ auto_same_folder <- function(dir) {
   if (same) inherited else dir
 }
 
-# The log comes first: if it cannot be opened, nothing else has changed.
 auto_start <- function(variables, settings = list()) {
   dir <- variables[["AUTOMETRIC_AUTO"]]
   if (is.null(auto_state$dir)) auto_note_origin()
@@ -128,13 +105,12 @@ auto_start <- function(variables, settings = list()) {
   auto_state$settings <- settings
   auto_end_run()
   auto_start_run()
-  auto_enable(variables)
 }
 
 auto_enable <- function(variables) {
   if (is.null(auto_state$dir)) auto_install_hooks()
   auto_state$dir <- variables[["AUTOMETRIC_AUTO"]]
-  auto_state$since <- auto_state$since %||% Sys.time()
+  auto_state$since <- auto_state$since %||% as.double(Sys.time())
   auto_set_variables(c(variables, AUTOMETRIC_PARENT = active_run()))
 }
 
@@ -211,12 +187,9 @@ auto_stop <- function() {
   auto_end_run()
   before <- auto_state$variables
   # A switch that was inherited goes as well.
-  before["AUTOMETRIC_AUTO"] <- NA
-  if (is_auto_startup(before[["R_TESTS"]])) {
-    before["R_TESTS"] <- Sys.getenv("AUTOMETRIC_R_TESTS", NA)
-    before["AUTOMETRIC_R_TESTS"] <- NA
-  }
+  before[c("AUTOMETRIC_AUTO", "AUTOMETRIC_WARNED")] <- NA
   set_variables(before)
+  set_variables(c(users_package_lists(), AUTOMETRIC_DEFAULT_PACKAGE = NA))
   for (name in c("dir", "inherited", "variables", "since", "runs")) {
     auto_state[[name]] <- NULL
   }
@@ -224,30 +197,28 @@ auto_stop <- function() {
   invisible()
 }
 
-# If `start` fails, the process still passes the switch on, and does its work.
-auto_start_or_warn <- function(variables, start) {
-  tryCatch(start, error = function(condition) {
-    auto_try(auto_enable(variables))
+# A process that cannot log still passes the switch on, and does its work. One
+# warning serves for all that it starts.
+auto_start_or_warn <- function(variables, settings = list()) {
+  failure <- suspendInterrupts(
+    tryCatch(auto_start(variables, settings), error = identity)
+  )
+  auto_call(auto_enable, variables)
+  dir <- variables[["AUTOMETRIC_AUTO"]]
+  if (inherits(failure, "error") && Sys.getenv("AUTOMETRIC_WARNED") != dir) {
+    Sys.setenv(AUTOMETRIC_WARNED = dir)
     # As a condition, this would be an error under options(warn = 2).
     cat(
-      "Warning: autometric is not logging this process. ",
-      conditionMessage(condition), "\n",
+      "Warning: autometric is not logging this process. ", failure$message,
+      "\n",
       sep = "", file = stderr()
     )
-  })
+  }
 }
 
 # The switch as a variable.
 auto_inherit <- function(dir) {
   auto_state$inherited <- auto_full_folder(dir)
-  variables <- auto_switch_variables(dir)
-  auto_start_or_warn(variables, {
-    auto_start(variables)
-    if (!is.null(auto_state$task)) log_phase_set(auto_state$task)
-  })
-}
-
-.onLoad <- function(libname, pkgname) {
-  dir <- Sys.getenv("AUTOMETRIC_AUTO")
-  if (nzchar(dir) && log_support()) auto_inherit(dir)
+  auto_start_or_warn(auto_switch_variables(dir))
+  if (!is.null(auto_state$task)) log_phase_set(auto_state$task)
 }

@@ -40,7 +40,7 @@ log_check <- function(path = ".", dir = tempfile("check-"),
   message("Recording the check in ", printable(logs))
   variables <- c(
     auto_variables(logs, list(exact_peak = TRUE)),
-    AUTOMETRIC_CHECK = "check",
+    AUTOMETRIC_CHECK = "check", R_TESTS = auto_startup_file(),
     R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep)
   )
   status <- with_variables(variables, log_run(

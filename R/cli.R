@@ -59,6 +59,8 @@ cli_top <- function(words) {
   }
   if (words[1L] == "--version") {
     writeLines(paste("autometric", getNamespaceVersion("autometric")))
+  } else if (words[1L] == "--lost") {
+    do.call(print_lost_workers, as.list(words[-1L]))
   } else if (words[1L] %in% c("--help", "-h", "help")) {
     writeLines(top_help())
   } else {

@@ -151,12 +151,6 @@ phase_push <- function(name) {
   .Call(direct_phase_push, name)
 }
 
-# Closes that level and opens it again, in one change.
-phase_next <- function(level, completed, name) {
-  if (recording$gc) collect_if_asked()
-  .Call(`_autometric_core_phase_next`, level, completed, name)
-}
-
 # Closes that level, and any inside it as not completed.
 phase_pop <- function(level, completed = TRUE) {
   if (recording$gc) collect_if_asked()

@@ -10,6 +10,9 @@ prepare_ending <- function() {
       core_watch_endings, prepare_stack(), interactive(), topenv()
     )
     reg.finalizer(ending_state, end_run_at_exit, onexit = TRUE)
+    ending_state$forget_python <- on_event("reticulate.onPyInit", function() {
+      auto_call(hide_handlers_from_python)
+    })
   }
   add_error_handler()
 }
@@ -25,6 +28,21 @@ note_ending <- function() {
 
 unload_ending <- function() {
   ending_state$is_unloaded <- TRUE
+  if (!is.null(ending_state$forget_python)) ending_state$forget_python()
+}
+
+# As Python starts, it notes each signal's handler. One that is not its own is
+# None, which Python code that saves it cannot put back.
+hide_handlers_from_python <- function() {
+  if (isNamespaceLoaded("reticulate") && reticulate::py_available()) {
+    on.exit(core_rewatch_signals())
+    code <- sprintf(
+      "if signal.getsignal(%1$d) is None: signal.signal(%1$d, signal.SIG_DFL)",
+      core_value(core_default_signals)
+    )
+    code <- paste(c("import signal", code), collapse = "\n")
+    reticulate::py_run_string(code, local = TRUE, convert = FALSE)
+  }
 }
 
 end_run_at_exit <- function(state) {
@@ -39,7 +57,7 @@ end_run_at_exit <- function(state) {
 # with the phase. `calls` is how many frames led to it, or 0 if they have been
 # unwound.
 note_task_error <- function(condition, calls = 0L) {
-  core_note_condition(error_text(condition), calls)
+  core_note_condition(error_text(condition, is_fatal = FALSE), calls)
 }
 
 # Compiled code calls the next two. A script that catches an error, and quits
@@ -73,13 +91,19 @@ call_head <- function(call) {
   if (is.symbol(head)) as.character(head) else ""
 }
 
-# Without colours, and without rlang's backtrace, which shows arguments. A
-# method of conditionMessage() can fail, or give anything.
-error_text <- function(condition) {
-  text <- tryCatch(
-    paste(conditionMessage(condition), collapse = "\n"),
-    error = function(error) ""
-  )
+# Without colours, and without rlang's backtrace, which shows arguments. A method
+# of conditionMessage() is the job's code, and may do anything. Only rlang's is
+# called, which assembles the message, and only once the job is over.
+error_text <- function(condition, is_fatal = TRUE) {
+  text <- auto_call(function() {
+    is_assembled <- is_fatal && inherits(condition, "rlang_error")
+    text <- if (is_assembled) {
+      conditionMessage(condition)
+    } else {
+      .subset2(condition, "message")
+    }
+    if (is.character(text)) paste(text, collapse = "\n")
+  }) %||% ""
   text <- enc2utf8(text)
   text <- gsub("\033\\[[0-9;]*m|\033\\]8;[^\a]*\a", "", text, useBytes = TRUE)
   text <- sub("\n(---\n)?Backtrace:.*", "", text, useBytes = TRUE)

@@ -63,7 +63,10 @@ try_worker_log <- function(dir, options) {
   if (isTRUE(now - failed < retry_seconds)) {
     return()
   }
-  failure <- tryCatch(start_worker_log(dir, options), error = identity)
+  # A time limit would be caught here too.
+  failure <- suspendInterrupts(
+    tryCatch(start_worker_log(dir, options), error = identity)
+  )
   if (!inherits(failure, "error")) {
     return()
   }
@@ -81,7 +84,7 @@ warn_not_logging <- function(failure) {
 worker_name <- function() {
   parts <- c(Sys.info()[["nodename"]], scheduler_job()$job)
   parts <- parts[!is.na(parts)]
-  parts <- gsub("[^A-Za-z0-9.-]", "-", parts, perl = TRUE, useBytes = TRUE)
+  parts <- gsub("[^A-Za-z0-9.-]", "-", parts, useBytes = TRUE)
   paste(c(substr(parts, 1L, 80L), Sys.getpid()), collapse = "_")
 }
 

@@ -20,6 +20,7 @@ run_script <- function(code, switch) {
   })
   writeLines(unlist(lapply(as.list(code)[-1L], deparse)), "job.R")
   variables <- if (switch) autometric:::auto_variables("logs")
+  variables <- variables[!is.na(variables)]
   env <- sprintf("%s=%s", names(variables), shQuote(variables))
   whole <- time_of(
     printed <- system2(rscript, "job.R", stdout = TRUE, env = env)

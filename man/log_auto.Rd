@@ -21,21 +21,21 @@ The folder's full path, or \code{NULL} if the switch is off, invisibly.
 One line at the top of a script, or in an \code{.Rprofile}, logs this process and
 every R process below it to one folder. Each task of a parallel engine is a
 phase, such as \code{fit[3]} or \code{fit["liver"]}, also where another package starts
-the tasks. When the engine loses a worker, its error says why.
+the tasks. When the engine loses a worker, a line on standard error says why.
 }
 \details{
 \code{vignette("engines")} lists the engines, and the two other forms of the
 switch: \verb{autometric run --auto} and the variable \code{AUTOMETRIC_AUTO}.
 
-Nothing is attached or printed, and results, random numbers and conditions
-stay as they are. A worker that cannot log warns once and does its work. A
-later \code{\link[=log_start]{log_start()}} takes over the log of its process; one that is active
-already stays so.
+Results, random numbers, conditions, standard output and the exit status stay
+as they are, and nothing is attached. If the folder cannot be written, the
+job runs after one warning. A later \code{\link[=log_start]{log_start()}} takes over the log of its
+process; one that is active already stays so.
 
-The switch sets environment variables, among them \code{R_TESTS}, and wraps some
-internal functions of the engines as they are loaded. \code{log_auto(NULL)} undoes
-both, and ends this process's log. Workers that are running go on as they
-were started.
+The switch sets environment variables, and adds a call to some internal
+functions of the engines as they are loaded. \code{log_auto(NULL)} undoes both,
+and ends this process's log. Workers that are running go on as they were
+started.
 }
 \examples{
 \dontshow{if (log_support()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

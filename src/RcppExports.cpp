@@ -53,6 +53,34 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_default_signals
+void core_default_signals(SEXP reply);
+RcppExport SEXP _autometric_core_default_signals(SEXP replySEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type reply(replySEXP);
+    core_default_signals(reply);
+    return R_NilValue;
+END_RCPP
+}
+// core_rewatch_signals
+void core_rewatch_signals();
+RcppExport SEXP _autometric_core_rewatch_signals() {
+BEGIN_RCPP
+    core_rewatch_signals();
+    return R_NilValue;
+END_RCPP
+}
+// core_helper_output
+void core_helper_output(SEXP out, SEXP command, SEXP seconds);
+RcppExport SEXP _autometric_core_helper_output(SEXP outSEXP, SEXP commandSEXP, SEXP secondsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type command(commandSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type seconds(secondsSEXP);
+    core_helper_output(out, command, seconds);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_line_prefixes
 Rcpp::List cpp_line_prefixes(const std::vector<std::string>& before);
 RcppExport SEXP _autometric_cpp_line_prefixes(SEXP beforeSEXP) {
@@ -281,17 +309,6 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// core_phase_next
-void core_phase_next(SEXP level, SEXP completed, SEXP label);
-RcppExport SEXP _autometric_core_phase_next(SEXP levelSEXP, SEXP completedSEXP, SEXP labelSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type level(levelSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type completed(completedSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type label(labelSEXP);
-    core_phase_next(level, completed, label);
-    return R_NilValue;
-END_RCPP
-}
 // core_phase_pop
 void core_phase_pop(SEXP level, SEXP completed);
 RcppExport SEXP _autometric_core_phase_pop(SEXP levelSEXP, SEXP completedSEXP) {
@@ -470,6 +487,16 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_follow_script
+void core_follow_script(SEXP name, SEXP path);
+RcppExport SEXP _autometric_core_follow_script(SEXP nameSEXP, SEXP pathSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type path(pathSEXP);
+    core_follow_script(name, path);
+    return R_NilValue;
+END_RCPP
+}
 // core_locate_stack
 void core_locate_stack(SEXP reply, SEXP call, SEXP srcref);
 RcppExport SEXP _autometric_core_locate_stack(SEXP replySEXP, SEXP callSEXP, SEXP srcrefSEXP) {
@@ -520,6 +547,74 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_listen_for_tasks
+void core_listen_for_tasks(SEXP package);
+RcppExport SEXP _autometric_core_listen_for_tasks(SEXP packageSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type package(packageSEXP);
+    core_listen_for_tasks(package);
+    return R_NilValue;
+END_RCPP
+}
+// core_expect_loop
+void core_expect_loop(SEXP frame, SEXP recognise, SEXP home);
+RcppExport SEXP _autometric_core_expect_loop(SEXP frameSEXP, SEXP recogniseSEXP, SEXP homeSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type frame(frameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type recognise(recogniseSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type home(homeSEXP);
+    core_expect_loop(frame, recognise, home);
+    return R_NilValue;
+END_RCPP
+}
+// core_expect_task
+void core_expect_task(SEXP frame, SEXP describe);
+RcppExport SEXP _autometric_core_expect_task(SEXP frameSEXP, SEXP describeSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type frame(frameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type describe(describeSEXP);
+    core_expect_task(frame, describe);
+    return R_NilValue;
+END_RCPP
+}
+// core_begin_task
+void core_begin_task(SEXP frame, SEXP tasks);
+RcppExport SEXP _autometric_core_begin_task(SEXP frameSEXP, SEXP tasksSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type frame(frameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
+    core_begin_task(frame, tasks);
+    return R_NilValue;
+END_RCPP
+}
+// core_leave_frame
+void core_leave_frame(SEXP frame);
+RcppExport SEXP _autometric_core_leave_frame(SEXP frameSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type frame(frameSEXP);
+    core_leave_frame(frame);
+    return R_NilValue;
+END_RCPP
+}
+// core_fail_task
+void core_fail_task(SEXP owner);
+RcppExport SEXP _autometric_core_fail_task(SEXP ownerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type owner(ownerSEXP);
+    core_fail_task(owner);
+    return R_NilValue;
+END_RCPP
+}
+// core_take_tasks
+void core_take_tasks(SEXP out, SEXP message);
+RcppExport SEXP _autometric_core_take_tasks(SEXP outSEXP, SEXP messageSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type message(messageSEXP);
+    core_take_tasks(out, message);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_rows_to_keep
 Rcpp::LogicalVector cpp_rows_to_keep(const std::string& table, const Rcpp::List& columns, double thin);
 RcppExport SEXP _autometric_cpp_rows_to_keep(SEXP tableSEXP, SEXP columnsSEXP, SEXP thinSEXP) {
@@ -551,6 +646,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_note_stopping", (DL_FUNC) &_autometric_core_note_stopping, 1},
     {"_autometric_core_note_error", (DL_FUNC) &_autometric_core_note_error, 3},
     {"_autometric_core_note_condition", (DL_FUNC) &_autometric_core_note_condition, 2},
+    {"_autometric_core_default_signals", (DL_FUNC) &_autometric_core_default_signals, 1},
+    {"_autometric_core_rewatch_signals", (DL_FUNC) &_autometric_core_rewatch_signals, 0},
+    {"_autometric_core_helper_output", (DL_FUNC) &_autometric_core_helper_output, 3},
     {"_autometric_cpp_line_prefixes", (DL_FUNC) &_autometric_cpp_line_prefixes, 1},
     {"_autometric_cpp_reader_keywords", (DL_FUNC) &_autometric_cpp_reader_keywords, 3},
     {"_autometric_cpp_reader_output", (DL_FUNC) &_autometric_cpp_reader_output, 1},
@@ -574,7 +672,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_values", (DL_FUNC) &_autometric_core_values, 2},
     {"_autometric_core_phase_get", (DL_FUNC) &_autometric_core_phase_get, 1},
     {"_autometric_core_phase_differs", (DL_FUNC) &_autometric_core_phase_differs, 2},
-    {"_autometric_core_phase_next", (DL_FUNC) &_autometric_core_phase_next, 3},
     {"_autometric_core_phase_pop", (DL_FUNC) &_autometric_core_phase_pop, 2},
     {"_autometric_core_phase_return", (DL_FUNC) &_autometric_core_phase_return, 3},
     {"_autometric_core_pause", (DL_FUNC) &_autometric_core_pause, 0},
@@ -593,11 +690,19 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_source_read", (DL_FUNC) &_autometric_core_source_read, 2},
     {"_autometric_core_source_flush", (DL_FUNC) &_autometric_core_source_flush, 3},
     {"_autometric_core_reader_samples", (DL_FUNC) &_autometric_core_reader_samples, 3},
+    {"_autometric_core_follow_script", (DL_FUNC) &_autometric_core_follow_script, 2},
     {"_autometric_core_locate_stack", (DL_FUNC) &_autometric_core_locate_stack, 3},
     {"_autometric_cpp_host_identity", (DL_FUNC) &_autometric_cpp_host_identity, 0},
     {"_autometric_cpp_find_process", (DL_FUNC) &_autometric_cpp_find_process, 1},
     {"_autometric_cpp_nested_processes", (DL_FUNC) &_autometric_cpp_nested_processes, 0},
     {"_autometric_core_scheduler_job", (DL_FUNC) &_autometric_core_scheduler_job, 3},
+    {"_autometric_core_listen_for_tasks", (DL_FUNC) &_autometric_core_listen_for_tasks, 1},
+    {"_autometric_core_expect_loop", (DL_FUNC) &_autometric_core_expect_loop, 3},
+    {"_autometric_core_expect_task", (DL_FUNC) &_autometric_core_expect_task, 2},
+    {"_autometric_core_begin_task", (DL_FUNC) &_autometric_core_begin_task, 2},
+    {"_autometric_core_leave_frame", (DL_FUNC) &_autometric_core_leave_frame, 1},
+    {"_autometric_core_fail_task", (DL_FUNC) &_autometric_core_fail_task, 1},
+    {"_autometric_core_take_tasks", (DL_FUNC) &_autometric_core_take_tasks, 2},
     {"_autometric_cpp_rows_to_keep", (DL_FUNC) &_autometric_cpp_rows_to_keep, 3},
     {"_autometric_cpp_find_ticks", (DL_FUNC) &_autometric_cpp_find_ticks, 1},
     {"direct_phase_push",                 (DL_FUNC) &direct_phase_push,                 1},

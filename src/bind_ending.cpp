@@ -5,6 +5,7 @@
 #include <R_ext/Riconv.h>
 #include <Rversion.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <utility>
@@ -12,14 +13,12 @@
 #include "bind_stack.h"
 #include "os/checked_read.h"
 #include "os/self.h"
+#include "os/signals.h"
 #include "recorder/r_ending.h"
 
 namespace {
 
-template <typename Pointer>
-Pointer r_export(const char* name) {
-  return reinterpret_cast<Pointer>(autometric::os::r_symbol(name));
-}
+using autometric::bindings::r_export;
 
 // R links to the system's gettext, or else brings its own.
 const char* translate_in_r(const char* english) {
@@ -212,3 +211,20 @@ void core_note_condition(SEXP message, SEXP calls) {
   const auto count = static_cast<std::size_t>(Rf_asInteger(calls));
   with_endings([&](auto& recorder) { recorder.on_condition(text, count); });
 }
+
+// Replies the numbers of the signals that would have no handler without us.
+// [[Rcpp::export(rng = false)]]
+void core_default_signals(SEXP reply) {
+  std::array<int, 32> numbers{};
+  std::size_t count = 0;
+  autometric::bindings::ignoring_failure([&] {
+    for (const int number : autometric::os::signals_without_other_handler())
+      numbers.at(count++) = number;
+  });
+  SEXP value = Rf_allocVector(INTSXP, static_cast<R_xlen_t>(count));
+  std::copy_n(numbers.begin(), count, INTEGER(value));
+  autometric::bindings::reply(reply, value);
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_rewatch_signals() { autometric::os::rewatch_signals(); }

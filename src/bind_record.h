@@ -13,6 +13,7 @@
 
 #include <string_view>
 
+#include "os/checked_read.h"
 #include "recorder/recorder.h"
 #include "recorder/run_observer.h"
 
@@ -29,6 +30,12 @@ SEXP string_value(std::string_view text);
 
 // Stores `value` in the environment that R's core_value() reads.
 void reply(SEXP environment, SEXP value);
+
+// A variable or function of R's that its headers do not declare, or null.
+template <typename Pointer>
+Pointer r_export(const char* name) {
+  return reinterpret_cast<Pointer>(os::r_symbol(name));
+}
 
 inline bool is_one_string(SEXP x) {
   return TYPEOF(x) == STRSXP && Rf_xlength(x) == 1 &&

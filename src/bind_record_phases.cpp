@@ -86,17 +86,6 @@ extern "C" SEXP direct_phase_push(SEXP label) {
 }
 
 // [[Rcpp::export(rng = false)]]
-void core_phase_next(SEXP level, SEXP completed, SEXP label) {
-  const int number = Rf_asInteger(level);
-  const bool is_completed = Rf_asLogical(completed) == TRUE;
-  const std::string_view text = first_text(label);
-  if (number <= 0) return;
-  ignoring_failure([&] {
-    recorder().next_phase(static_cast<std::size_t>(number), is_completed, text);
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
 void core_phase_pop(SEXP level, SEXP completed) {
   const int number = Rf_asInteger(level);
   const bool is_completed = Rf_asLogical(completed) == TRUE;

@@ -34,3 +34,23 @@ path <- file.path(get("R_PACKAGE_DIR"), "exec", "autometric")
 dir.create(dirname(path), showWarnings = FALSE)
 writeBin(charToRaw(paste0(script, "\n", collapse = "")), path)
 Sys.chmod(path, "755", use_umask = FALSE)
+
+# The package that inst/auto/forward.R describes. Any R may load it.
+forwarder <- file.path(get("R_PACKAGE_DIR"), "auto", "autometric")
+for (folder in c("Meta", "R")) {
+  dir.create(file.path(forwarder, folder), FALSE, recursive = TRUE)
+}
+fields <- read.dcf("../DESCRIPTION", c("Package", "Version"))
+write.dcf(fields, file.path(forwarder, "DESCRIPTION"))
+built <- list(R = R_system_version("4.0.0"), Platform = "")
+saveRDS(
+  list(DESCRIPTION = fields[1L, ], Built = built),
+  file.path(forwarder, "Meta", "package.rds")
+)
+stopifnot(
+  file.create(file.path(forwarder, "NAMESPACE")),
+  file.copy(
+    "../inst/auto/forward.R", file.path(forwarder, "R", "autometric"),
+    overwrite = TRUE
+  )
+)

@@ -1,37 +1,36 @@
-# R runs this file as it starts, because log_auto() names it in R_TESTS. Only
-# base is loaded at that point. Loading autometric starts the log.
+# For R_TESTS, whose file R runs as it starts, with only base loaded. This one
+# loads autometric, which starts the log, once the profiles have run.
 local({
-  earlier <- Sys.getenv("AUTOMETRIC_R_TESTS")
-  here <- dirname(dirname(dynGet("ofile", ".")))
+  # Under `R --verbose`, source() would show this code's value.
+  sourcing <- Find(function(frame) "ofile" %in% names(frame), sys.frames(), TRUE)
+  sourcing$verbose <- sourcing$echo <- sourcing$print.eval <- FALSE
+  here <- normalizePath(dirname(sourcing$ofile))
 
-  # The parent's copy serves unless it was built for another R. Older releases
-  # do not have this file.
-  serves <- function(copy) {
-    needed <- file.path(copy, c("Meta/package.rds", "auto/startup.R"))
-    if (!all(file.exists(needed))) {
-      return(FALSE)
-    }
-    built <- readRDS(needed[1L])$Built
-    identical(unlist(built$R)[1:2], unlist(getRversion())[1:2]) &&
-      identical(built$Platform, R.version$platform)
+  # R halts if it cannot read this file, so children come in another way. Only
+  # the steps of R CMD check have none.
+  earlier <- Sys.getenv("AUTOMETRIC_R_TESTS")
+  if (!nzchar(Sys.getenv("AUTOMETRIC_CHECK"))) {
+    Sys.unsetenv(c("R_TESTS", "AUTOMETRIC_R_TESTS"))
+    if (nzchar(earlier)) Sys.setenv(R_TESTS = earlier)
   }
 
-  wanted <- nzchar(Sys.getenv("AUTOMETRIC_AUTO")) &&
-    Sys.getenv("R_INSTALL_PKG") != "autometric"
-  copies <- if (wanted) c(here, file.path(.libPaths(), "autometric"))
-  tryCatch(
-    for (copy in copies) {
-      if (serves(copy)) {
-        loadNamespace("autometric", lib.loc = c(dirname(copy), .libPaths()))
-        break
-      }
-    },
-    error = function(condition) NULL
-  )
+  # R calls this function last. Its own code runs in the same frame, where
+  # conditions show it.
+  first <- .First.sys
+  load <- function() {
+    unlockBinding(".First.sys", baseenv())
+    assign(".First.sys", first, baseenv())
+    lockBinding(".First.sys", baseenv())
+    tryCatch(loadNamespace("autometric", here), error = function(error) NULL)
+    # On Windows this needs a moment when no handler is established.
+    add_error_handler <- .getNamespace("autometric")$add_error_handler
+    if (!is.null(add_error_handler)) add_error_handler()
+  }
+  if (nzchar(Sys.getenv("AUTOMETRIC_AUTO")) &&
+    Sys.getenv("R_INSTALL_PKG") != "autometric") {
+    code <- call("{", body(first), as.call(list(load)))
+    assign(".First.sys", as.function(list(code), .BaseNamespaceEnv), baseenv())
+  }
 
-  # On Windows this needs a moment when no handler is established.
-  add_error_handler <- .getNamespace("autometric")$add_error_handler
-  if (!is.null(add_error_handler)) add_error_handler()
-
-  if (nzchar(earlier) && file.exists(earlier)) source(earlier)
+  if (nzchar(earlier)) source(earlier)
 })

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "os/platform.h"
 
@@ -33,6 +34,12 @@ using SignalListener = void (*)(const Signal&);
 // A handler in the same library as the address `host` counts as the host's.
 // Signals that are ignored stay so. Call both functions from one thread.
 void watch_signals(SignalListener listener, const void* host);
+
+// The signals that have our handler in place of their default action.
+std::vector<int> signals_without_other_handler();
+
+// Installs our handlers again where they have been replaced.
+void rewatch_signals();
 
 // Restores each handler, unless another has been installed since.
 void unwatch_signals();

@@ -54,6 +54,13 @@ struct ContextTail {
   Address relative_counter;  // Since R 4.4.
 };
 
+// An entry of R_FunTab, which ends with one that has no name.
+struct Primitive {
+  Address name;
+  Address function;
+  std::array<int, 6> details;
+};
+
 constexpr std::size_t word_bytes = sizeof(Address);
 
 // Between the counters and the srcref come the handlers, the restarts, and
@@ -211,6 +218,31 @@ std::optional<SourceRange> read_srcref(Address srcref) {
     return std::nullopt;
   return SourceRange{attribute(read_node(srcref), "srcfile"), position[0],
                      position[2]};
+}
+
+Address* primitive_function(std::string_view name) {
+  Primitive entry{};
+  std::array<char, 32> text{};
+  for (Address at = symbol_address("R_FunTab");
+       read_value(at, entry) && read_value(entry.name, text);
+       at += sizeof entry) {
+    text.back() = '\0';
+    if (text.data() != name) continue;
+    const Address place = at + offsetof(Primitive, function);
+    auto* const function = reinterpret_cast<Address*>(place);
+    // A checked copy onto itself fails if the table is read-only.
+    return read_value(place, *function) ? function : nullptr;
+  }
+  return nullptr;
+}
+
+Address last_protected() {
+  static const auto* const stack =
+      static_cast<Address* const*>(os::r_symbol("R_PPStack"));
+  static const auto* const size =
+      static_cast<const int*>(os::r_symbol("R_PPStackTop"));
+  if (stack == nullptr || size == nullptr || *size <= 0) return 0;
+  return (*stack)[*size - 1];
 }
 
 bool Context::is_function() const { return (flags & function_flag) != 0; }

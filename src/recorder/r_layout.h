@@ -84,6 +84,13 @@ struct SourceRange {
 
 std::optional<SourceRange> read_srcref(Address srcref);
 
+// Where R keeps the C function of a primitive or of an .Internal, such as "[[".
+// Null if that place cannot be found, or cannot be written.
+Address* primitive_function(std::string_view name);
+
+// On R's thread: the object that R has protected last, or 0.
+Address last_protected();
+
 // An entry of R's stack: a function call, a loop, or a cleanup in compiled
 // code. It has no initializers, so that large arrays of it take no memory until
 // used.

@@ -7,6 +7,55 @@
 #include "runner/text.h"
 
 namespace autometric::runner {
+namespace {
+
+constexpr const char* startup_name = "auto/startup.R";
+
+// Not a script of that name, which may start R in a container.
+bool is_rscript(const std::string& program) {
+  const std::string name = program.substr(program.find_last_of("/\\") + 1);
+  if (name != "Rscript") return name == "Rscript.exe";
+  const bool is_searched = program == name;
+  for (const std::string& folder :
+       split(is_searched ? os::environment("PATH") : "", ':')) {
+    OwnedFile file;
+    char first = '#';
+    if (file.open_to_read(is_searched ? folder + "/" + name : program) == 0)
+      return read_some(file.handle(), &first, 1) == 1 && first != '#';
+  }
+  return false;
+}
+
+// R runs the file that R_TESTS names whatever its options and libraries, but
+// halts if it cannot. So ours takes itself out of that variable at once.
+void set_startup_file(const std::string& startup) {
+  const std::string earlier = os::environment("R_TESTS");
+  if (!earlier.empty() && !ends_with(earlier, startup_name)) {
+    set_variable("AUTOMETRIC_R_TESTS", earlier);
+  }
+  set_variable("R_TESTS", startup);
+}
+
+// As in R/auto-children.R.
+void add_default_package(const std::string& forwarding_library) {
+  if (!os::environment("AUTOMETRIC_DEFAULT_PACKAGE").empty()) return;
+  set_variable("AUTOMETRIC_DEFAULT_PACKAGE", "true");
+  const auto append = [](const char* variable, const std::string& item) {
+    const std::string items = os::environment(variable);
+    const bool is_empty = items.empty() || items == "NULL";
+    set_variable(variable, is_empty ? item : items + "," + item);
+  };
+  if (os::environment("R_DEFAULT_PACKAGES").empty()) {
+    set_variable("R_DEFAULT_PACKAGES",
+                 "datasets,utils,grDevices,graphics,stats,methods");
+  }
+  append("R_DEFAULT_PACKAGES", "autometric");
+  if (!os::environment("R_SCRIPT_DEFAULT_PACKAGES").empty())
+    append("R_SCRIPT_DEFAULT_PACKAGES", "autometric");
+  append("RENV_CONFIG_EXTERNAL_LIBRARIES", forwarding_library);
+}
+
+}  // namespace
 
 // The runner is bin/autometric-run.
 std::string package_file(const std::string& name) {
@@ -26,16 +75,13 @@ void set_auto_variables(const Settings& settings, const std::string& run) {
   if (!settings.interval_text.empty()) {
     set_variable("AUTOMETRIC_SECONDS", settings.interval_text);
   }
-  // R runs the file that R_TESTS names as it starts, even under --vanilla. Ours
-  // goes on to the one that was named before.
-  const std::string startup_name = "auto/startup.R";
   const std::string startup = package_file(startup_name);
   if (startup.empty()) return;
-  const std::string earlier = os::environment("R_TESTS");
-  if (!earlier.empty() && !ends_with(earlier, startup_name)) {
-    set_variable("AUTOMETRIC_R_TESTS", earlier);
+  if (is_rscript(settings.command[0])) {
+    set_startup_file(startup);
+  } else {
+    add_default_package(startup.substr(0, startup.find_last_of('/')));
   }
-  set_variable("R_TESTS", startup);
 }
 
 }  // namespace autometric::runner

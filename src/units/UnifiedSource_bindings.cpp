@@ -2,12 +2,15 @@
 // clang-format off
 #include "RcppExports.cpp"  // NOLINT
 #include "bind_ending.cpp"  // NOLINT
+#include "bind_helper.cpp"  // NOLINT
 #include "bind_messages.cpp"  // NOLINT
 #include "bind_read.cpp"  // NOLINT
 #include "bind_record.cpp"  // NOLINT
 #include "bind_record_phases.cpp"  // NOLINT
 #include "bind_samples.cpp"  // NOLINT
+#include "bind_script.cpp"  // NOLINT
 #include "bind_stack.cpp"  // NOLINT
 #include "bind_system.cpp"  // NOLINT
 #include "bind_tables.cpp"  // NOLINT
+#include "bind_tasks.cpp"  // NOLINT
 #include "bind_thin.cpp"  // NOLINT

@@ -27,6 +27,7 @@
 #include "os/nvidia/nvml.cpp"  // NOLINT
 #include "os/posix/checked_read.cpp"  // NOLINT
 #include "os/posix/forwarder_link.cpp"  // NOLINT
+#include "os/posix/helper_command.cpp"  // NOLINT
 #include "os/posix/output.cpp"  // NOLINT
 #include "os/posix/self.cpp"  // NOLINT
 #include "os/posix/signals.cpp"  // NOLINT

@@ -31,6 +31,7 @@
 #include "recorder/recorder.cpp"  // NOLINT
 #include "recorder/sampler.cpp"  // NOLINT
 #include "recorder/scheduler.cpp"  // NOLINT
+#include "recorder/script_lines.cpp"  // NOLINT
 #include "recorder/stack_frames.cpp"  // NOLINT
 #include "recorder/stack_reader.cpp"  // NOLINT
 #include "recorder/stack_sampler.cpp"  // NOLINT

@@ -55,6 +55,7 @@ struct SignalChain {
 
 std::array<SignalChain, watched_signals.size()> signal_chains;
 std::atomic<SignalListener> signal_listener;
+const void* signal_host = nullptr;
 
 void handle_signal(int layer, int number, siginfo_t* info, void* context);
 
@@ -217,9 +218,26 @@ void watch_signal(const WatchedSignal& watched, SignalChain& chain,
 
 void watch_signals(SignalListener listener, const void* host) {
   signal_listener = listener;
+  signal_host = host;
   for (std::size_t i = 0; i < watched_signals.size(); ++i) {
     watch_signal(watched_signals[i], signal_chains[i], host);
   }
+}
+
+std::vector<int> signals_without_other_handler() {
+  std::vector<int> numbers;
+  for (std::size_t i = 0; i < watched_signals.size(); ++i) {
+    const int layer = layer_of(disposition_of(watched_signals[i].number));
+    if (layer >= 0 &&
+        signal_chains[i].layers[layer].next == Signal::Next::termination) {
+      numbers.push_back(watched_signals[i].number);
+    }
+  }
+  return numbers;
+}
+
+void rewatch_signals() {
+  if (signal_listener != nullptr) watch_signals(signal_listener, signal_host);
 }
 
 void unwatch_signals() {

@@ -5,6 +5,8 @@
 namespace autometric::os {
 
 void watch_signals(SignalListener, const void*) {}
+std::vector<int> signals_without_other_handler() { return {}; }
+void rewatch_signals() {}
 void unwatch_signals() {}
 
 }  // namespace autometric::os

@@ -84,6 +84,9 @@ void watch_signals(SignalListener listener, const void* /*host*/) {
   if (previous_abort_handler == SIG_IGN) std::signal(SIGABRT, SIG_IGN);
 }
 
+std::vector<int> signals_without_other_handler() { return {}; }
+void rewatch_signals() {}
+
 void unwatch_signals() { signal_listener = nullptr; }
 
 }  // namespace autometric::os

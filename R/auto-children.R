@@ -1,0 +1,125 @@
+# How the switch gets into each new R. This package is added to the default
+# packages, which R loads after the profiles, and does without if they cannot be
+# found. It is loaded, but not attached.
+
+standard_packages <- "datasets,utils,grDevices,graphics,stats,methods"
+
+# Rscript prefers the second.
+package_variables <- c("R_DEFAULT_PACKAGES", "R_SCRIPT_DEFAULT_PACKAGES")
+
+# Whether the switch, and not the user, has put us among the default packages.
+has_default_package <- function() {
+  nzchar(Sys.getenv("AUTOMETRIC_DEFAULT_PACKAGE"))
+}
+
+# The variables that make a child load this package. NA unsets one.
+auto_child_variables <- function() {
+  lists <- users_package_lists()
+  # In a profile, this option would make a missing package halt the child.
+  if (is_starting() && getOption("warn") >= 2L) {
+    return(c(lists, AUTOMETRIC_DEFAULT_PACKAGE = NA))
+  }
+  if (is.na(lists[1L])) lists[1L] <- standard_packages
+  lists[] <- ifelse(is.na(lists), NA, add_default_package(lists))
+  c(lists, AUTOMETRIC_DEFAULT_PACKAGE = "true", library_variables())
+}
+
+# As they would be without the switch.
+users_package_lists <- function() {
+  lists <- Sys.getenv(package_variables)
+  if (has_default_package()) {
+    lists[] <- sub("^autometric$", "NULL", sub(",autometric$", "", lists))
+    if (lists[1L] == standard_packages) lists[1L] <- ""
+  }
+  lists[!nzchar(lists)] <- NA
+  lists
+}
+
+add_default_package <- function(lists) {
+  sub("^NULL,", "", paste0(lists, ",autometric"))
+}
+
+# For a worker's shell command that names its own default packages.
+with_default_package <- function(command) {
+  if (!dir.exists(package_folder()) || is.null(auto_state$dir)) {
+    return(command)
+  }
+  option <- "(--default-packages=['\"]?[[:alnum:].,]+)"
+  command <- sub(option, "\\1,autometric", command)
+  sub("=NULL,autometric", "=autometric", command, fixed = TRUE)
+}
+
+package_folder <- function() {
+  getNamespaceInfo(topenv(), "path")
+}
+
+# A library whose only package loads this copy: see inst/auto/forward.R. It is
+# for a child that searches `libraries` and would not find us. It is never the
+# first, where packages get installed.
+forwarding_library <- function(libraries = NULL) {
+  forwarder <- file.path(package_folder(), "auto")
+  if (is.null(libraries)) {
+    return(forwarder)
+  }
+  searched <- normalizePath(c(libraries, .Library.site, .Library), "/", FALSE)
+  is_needed <- !dirname(package_folder()) %in% searched &&
+    any(dir.exists(libraries))
+  if (is_needed) forwarder
+}
+
+# renv replaces all libraries but its external ones. R_LIBS is not relied on,
+# since much that starts R sets it anew.
+library_variables <- function() {
+  listed <- function(variable, separator) {
+    strsplit(Sys.getenv(variable), separator, fixed = TRUE)[[1L]]
+  }
+  joined <- function(libraries, more, separator) {
+    paste(union(libraries, more), collapse = separator)
+  }
+  separator <- .Platform$path.sep
+  site <- listed("R_LIBS_SITE", separator)
+  forwarder <- if (any(dir.exists(site))) {
+    forwarding_library(c(listed("R_LIBS_USER", separator), site))
+  }
+  renv <- "RENV_CONFIG_EXTERNAL_LIBRARIES"
+  c(
+    R_LIBS_SITE = if (!is.null(forwarder)) joined(site, forwarder, separator),
+    structure(joined(listed(renv, ","), forwarding_library(), ","), names = renv)
+  )
+}
+
+# Whether R is loading its default packages.
+is_starting <- function() {
+  identical(sys.call(1L), quote(.First.sys()))
+}
+
+# In a child, takes back what only served to load this package.
+auto_hide_entry <- function() {
+  packages <- getOption("defaultPackages")
+  is_listed <- grepl("(^|,)autometric$", Sys.getenv("R_DEFAULT_PACKAGES"))
+  if (is_listed && "autometric" %in% packages) {
+    options(defaultPackages = packages[-max(which(packages == "autometric"))])
+  }
+  is_forwarder <- function(libraries) endsWith(libraries, "/autometric/auto")
+  if (any(is_forwarder(.Library.site))) {
+    rebind(".Library.site", baseenv(), .Library.site[!is_forwarder(.Library.site)])
+  }
+  libraries <- .libPaths()
+  if (any(is_forwarder(libraries))) {
+    # .libPaths() itself would add libraries that a profile has taken out.
+    assign(".lib.loc", libraries[!is_forwarder(libraries)], environment(.libPaths))
+  }
+}
+
+.onLoad <- function(libname, pkgname) {
+  dir <- Sys.getenv("AUTOMETRIC_AUTO")
+  if (nzchar(dir)) auto_call(auto_hide_entry)
+  if (nzchar(dir) && log_support()) auto_inherit(dir)
+}
+
+# Leaving require() from here makes R detach the package again, without a word.
+.onAttach <- function(libname, pkgname) {
+  is_unwanted <- is_starting() &&
+    !"autometric" %in% getOption("defaultPackages")
+  if (is_unwanted) do.call(return, list(TRUE), envir = sys.frame(2L))
+}

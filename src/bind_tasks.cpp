@@ -1,0 +1,434 @@
+// Makes phases of an engine's tasks, with nothing of ours on R's stack or in a
+// frame while they run. See bind_record.h for the rules of bindings.
+//
+// Engines leave their loops to lapply(), mapply(), apply() and purrr, which
+// offer no place for a call between two elements. But those fetch each element
+// with `[[` or pass it on with forceAndCall(), and an engine starts a single
+// task with tryCatch(). So we listen at those three entries of R's table of
+// primitives. Each listener goes on to R's own function, which does all the
+// work. R may jump out of any function here, so none holds a C++ object with a
+// destructor while it calls R.
+#include "bind_record.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "os/self.h"
+#include "recorder/r_layout.h"
+
+namespace {
+
+using autometric::bindings::first_text;
+using autometric::bindings::ignoring_failure;
+using autometric::bindings::is_one_string;
+using autometric::bindings::r_export;
+using autometric::bindings::recorder;
+using autometric::bindings::utf8_text;
+
+// The elements of R's auto_tasks().
+enum TaskField : std::uint8_t {
+  task_name,
+  task_positions,
+  task_names,
+  task_catches,
+  task_fields
+};
+
+// A single task, or a loop that is expected or running. Its frames are only
+// compared, so they are not kept from the garbage collector.
+struct TaskScope {
+  SEXP owner = nullptr;      // It ends when this frame does.
+  SEXP recognise = nullptr;  // For a loop: see auto_expect_loop().
+  SEXP home = nullptr;       // The namespace of the function that loops.
+
+  // While it runs.
+  SEXP tasks = nullptr;
+  SEXP frame = nullptr;
+  SEXP fetch = nullptr;  // The call by which the loop gets each element.
+  const void* context = nullptr;
+  R_xlen_t index = 0;
+  std::size_t level = 0;
+  int handlers_left = 0;  // That the engine has yet to establish for the task.
+  bool has_failed = false;
+};
+
+// Never destroyed, as R runs on while the process exits.
+std::vector<TaskScope>& task_scopes = *new std::vector<TaskScope>();
+
+// See auto_expect_task().
+SEXP expecting_frame = nullptr;
+SEXP expected_task = nullptr;
+
+SEXP tasks_namespace = nullptr;
+const void* const* innermost_context = nullptr;
+bool is_asking_r = false;
+
+void keep(SEXP& place, SEXP value) {
+  if (value != nullptr) R_PreserveObject(value);
+  if (place != nullptr) R_ReleaseObject(place);
+  place = value;
+}
+
+SEXP evaluate(SEXP call, SEXP environment) {
+  SEXP value = Rf_eval(Rf_protect(call), environment);
+  Rf_unprotect(1);
+  return value;
+}
+
+bool has_string(SEXP strings, const char* text) {
+  for (R_xlen_t i = 0; TYPEOF(strings) == STRSXP && i < XLENGTH(strings); ++i) {
+    if (std::strcmp(CHAR(STRING_ELT(strings, i)), text) == 0) return true;
+  }
+  return false;
+}
+
+bool are_tasks(SEXP tasks) {
+  return TYPEOF(tasks) == VECSXP && Rf_xlength(tasks) >= task_fields &&
+         is_one_string(VECTOR_ELT(tasks, task_name));
+}
+
+// `source` is a list from auto_tasks(), or a function of `frame` that may give
+// one. Null otherwise.
+SEXP ask_for_tasks(SEXP source, SEXP frame) {
+  static SEXP name = Rf_install("auto_call");
+  if (TYPEOF(source) == CLOSXP) {
+    is_asking_r = true;
+    source = evaluate(Rf_lang3(name, source, frame), tasks_namespace);
+    is_asking_r = false;
+  }
+  return are_tasks(source) ? source : nullptr;
+}
+
+void collect_if_asked() {
+  static SEXP recording = Rf_install("recording");
+  static SEXP flag = Rf_install("gc");
+  if (Rf_asLogical(Rf_eval(flag, Rf_eval(recording, tasks_namespace))) == TRUE)
+    evaluate(Rf_lang1(Rf_install("collect_if_asked")), tasks_namespace);
+}
+
+// 0 for a task that has only a name.
+std::int64_t task_position(SEXP tasks, R_xlen_t index) {
+  SEXP positions = VECTOR_ELT(tasks, task_positions);
+  if (index >= Rf_xlength(positions)) return 0;
+  if (TYPEOF(positions) == INTSXP) return INTEGER_ELT(positions, index);
+  if (TYPEOF(positions) != REALSXP) return 0;
+  const double position = REAL_ELT(positions, index);
+  return position >= 1 && position < 1e18 ? static_cast<std::int64_t>(position)
+                                          : 0;
+}
+
+std::string_view element_name(SEXP tasks, R_xlen_t index) {
+  SEXP names = VECTOR_ELT(tasks, task_names);
+  if (TYPEOF(names) != STRSXP || index >= Rf_xlength(names)) return {};
+  SEXP name = STRING_ELT(names, index);
+  return name == NA_STRING ? std::string_view() : utf8_text(name);
+}
+
+// Opens the phase of the innermost scope's task, such as fit[3] or fit["a"], in
+// place of the one before.
+void enter_task() {
+  collect_if_asked();
+  const void* const translations = vmaxget();
+  TaskScope& scope = task_scopes.back();
+  const std::string_view name = first_text(VECTOR_ELT(scope.tasks, task_name));
+  const std::string_view element = element_name(scope.tasks, scope.index);
+  const std::int64_t position = task_position(scope.tasks, scope.index);
+  ignoring_failure([&] {
+    std::string label(name);
+    if (!element.empty()) {
+      label.append("[\"").append(element).append("\"]");
+    } else if (position > 0) {
+      label.append("[").append(std::to_string(position)).append("]");
+    }
+    if (scope.level == 0) {
+      scope.level = recorder().push_phase(label);
+    } else {
+      recorder().next_phase(scope.level, !scope.has_failed, label);
+    }
+  });
+  scope.has_failed = false;
+  scope.handlers_left = Rf_asInteger(VECTOR_ELT(scope.tasks, task_catches));
+  vmaxset(translations);
+}
+
+// The innermost scope's tasks are over. A loop is then expected again.
+void leave_tasks(bool completed) {
+  if (task_scopes.back().level > 0) collect_if_asked();
+  TaskScope& scope = task_scopes.back();
+  if (scope.level > 0) {
+    ignoring_failure([&] {
+      recorder().pop_phase(scope.level, completed && !scope.has_failed);
+    });
+  }
+  keep(scope.tasks, nullptr);
+  scope = {scope.owner, scope.recognise, scope.home};
+}
+
+void keep_outer_scopes(std::size_t count, bool completed) {
+  while (task_scopes.size() > count) {
+    leave_tasks(completed && task_scopes.size() == count + 1);
+    keep(task_scopes.back().recognise, nullptr);
+    task_scopes.pop_back();
+  }
+}
+
+// `value` is the namespace if the frame is being left by a jump. A task can
+// clear its caller's on.exit(), so scopes further in may still be open.
+SEXP leave_frame(SEXP frame, SEXP value) {
+  const bool completed = value != tasks_namespace;
+  for (std::size_t i = task_scopes.size(); i-- > 0;) {
+    if (task_scopes[i].owner == frame) {
+      keep_outer_scopes(i, completed);
+      break;
+    }
+    if (task_scopes[i].frame == frame) {
+      keep_outer_scopes(i + 1, false);
+      leave_tasks(completed);
+      break;
+    }
+  }
+  return R_NilValue;
+}
+
+// tryCatch() has the variable `value` only once it has caught something. That
+// may be an overflow of the stack, which no calling handler sees.
+SEXP leave_catching_frame(SEXP frame, SEXP /*value*/) {
+  SEXP names = R_lsInternal3(frame, TRUE, FALSE);
+  if (!task_scopes.empty() && has_string(names, "value"))
+    task_scopes.back().has_failed = true;
+  return R_NilValue;
+}
+
+template <SEXP (*Routine)(SEXP frame, SEXP value)>
+void call_on_exit(SEXP frame) {
+  static SEXP call = nullptr;
+  static SEXP made_for = nullptr;
+  if (made_for != tasks_namespace) {
+    SEXP routine = Rf_protect(R_MakeExternalPtrFn(
+        reinterpret_cast<DL_FUNC>(reinterpret_cast<void (*)()>(Routine)),
+        Rf_install("native symbol"), R_NilValue));
+    keep(call, evaluate(Rf_lang2(Rf_install("auto_exit_call"), routine),
+                        tasks_namespace));
+    Rf_unprotect(1);
+    made_for = tasks_namespace;
+  }
+  Rf_eval(call, frame);
+}
+
+// A calling handler for the rest of the running function, which needs no frame
+// until an error comes. It then marks the task of `owner`'s scope as failed.
+void add_error_handler(SEXP owner) {
+  static SEXP name = Rf_install("auto_handler_call");
+  SEXP call = evaluate(Rf_lang2(name, owner), tasks_namespace);
+  is_asking_r = true;
+  evaluate(call, R_BaseEnv);
+  is_asking_r = false;
+}
+
+bool add_scope(SEXP owner) {
+  const std::size_t count = task_scopes.size();
+  ignoring_failure([&] { task_scopes.push_back({owner}); });
+  if (task_scopes.size() == count) return false;
+  call_on_exit<leave_frame>(owner);
+  return true;
+}
+
+void begin_task(SEXP frame, SEXP tasks) {
+  if (!add_scope(frame)) return;
+  keep(task_scopes.back().tasks, tasks);
+  enter_task();
+}
+
+// X[[i]], dots[[1L]][[i]] and purrr's like, or apply()'s call of FUN.
+bool is_first_fetch(SEXP call, SEXP frame, SEXP home) {
+  static SEXP counter = Rf_install("i");
+  static const std::array<SEXP, 4> inputs{Rf_install("X"), Rf_install("dots"),
+                                          Rf_install(".x"), Rf_install(".l")};
+  if (Rf_length(call) < 3) return false;
+  SEXP index = counter;
+  if (CAR(call) == R_Bracket2Symbol) {
+    SEXP input = TYPEOF(CADR(call)) == LANGSXP ? CADR(CADR(call)) : CADR(call);
+    index = CADDR(call);
+    if (std::count(inputs.begin(), inputs.end(), input) == 0) return false;
+    if (index != counter && TYPEOF(index) != INTSXP) return false;
+  } else if (CADDR(call) != Rf_install("FUN")) {
+    return false;
+  }
+  return Rf_topenv(R_NilValue, frame) == home &&
+         Rf_asInteger(Rf_eval(index, frame)) == 1;
+}
+
+void begin_loop(SEXP call, SEXP frame) {
+  SEXP tasks = ask_for_tasks(task_scopes.back().recognise, frame);
+  if (tasks == nullptr) return;
+  TaskScope& scope = task_scopes.back();
+  keep(scope.tasks, tasks);
+  scope.frame = frame;
+  scope.fetch = call;
+  scope.context = *innermost_context;
+  call_on_exit<leave_frame>(frame);
+  add_error_handler(R_NilValue);
+  enter_task();
+}
+
+// A task may evaluate the same call in the same frame, as lm() does with its
+// arguments, but then R's innermost context is another.
+void note_fetch(SEXP call, SEXP frame) {
+  for (std::size_t i = task_scopes.size(); i-- > 0;) {
+    if (task_scopes[i].fetch != call ||
+        task_scopes[i].context != *innermost_context) {
+      continue;
+    }
+    keep_outer_scopes(i + 1, false);
+    ++task_scopes.back().index;
+    return enter_task();
+  }
+  const TaskScope& scope = task_scopes.back();
+  if (scope.tasks == nullptr && is_first_fetch(call, frame, scope.home))
+    begin_loop(call, frame);
+}
+
+// Whether the expecting frame has called tryCatch(), itself or through try().
+bool is_expected_handler(SEXP caller) {
+  static SEXP name = Rf_install("parent.frame");
+  if (expecting_frame == nullptr || TYPEOF(caller) != ENVSXP) return false;
+  return caller == expecting_frame ||
+         (Rf_topenv(R_NilValue, caller) == R_BaseNamespace &&
+          evaluate(Rf_lang1(name), caller) == expecting_frame);
+}
+
+// Gives whether the handler that `frame` is about to establish is the engine's
+// for a task. The arguments are the classes, the handlers, the caller, and the
+// frame to jump to, which only tryCatch() has.
+bool note_handlers(SEXP arguments, SEXP frame) {
+  const bool may_be_due =
+      !task_scopes.empty() && task_scopes.back().handlers_left > 0;
+  if ((expecting_frame == nullptr && !may_be_due) ||
+      !has_string(CAR(arguments), "error")) {
+    return false;
+  }
+  // tryCatch() always leaves `frame` by a jump, but returns from the next.
+  static SEXP enclosure = Rf_install("parent.env");
+  SEXP catching = CADDDR(arguments) == frame
+                      ? evaluate(Rf_lang2(enclosure, frame), R_BaseEnv)
+                      : nullptr;
+  if (catching != nullptr && is_expected_handler(CADDR(arguments))) {
+    SEXP tasks =
+        ask_for_tasks(expected_task, std::exchange(expecting_frame, nullptr));
+    if (tasks != nullptr) begin_task(catching, Rf_protect(tasks));
+    if (tasks != nullptr) Rf_unprotect(1);
+    keep(expected_task, nullptr);
+    if (tasks == nullptr) return false;
+  }
+  if (task_scopes.empty() || task_scopes.back().handlers_left <= 0) return false;
+  --task_scopes.back().handlers_left;
+  if (catching != nullptr) call_on_exit<leave_catching_frame>(catching);
+  return true;
+}
+
+using PrimitiveFunction = SEXP (*)(SEXP call, SEXP primitive, SEXP arguments,
+                                   SEXP frame);
+std::array<PrimitiveFunction, 3> r_primitives;
+
+template <std::size_t Index>
+SEXP on_fetch(SEXP call, SEXP primitive, SEXP arguments, SEXP frame) {
+  if (!task_scopes.empty() && !is_asking_r) note_fetch(call, frame);
+  return r_primitives[Index](call, primitive, arguments, frame);
+}
+
+SEXP on_handlers(SEXP call, SEXP primitive, SEXP arguments, SEXP frame) {
+  const bool is_for_task = !is_asking_r && note_handlers(arguments, frame);
+  SEXP value = r_primitives[2](call, primitive, arguments, frame);
+  if (!is_for_task) return value;
+  // Inside the engine's handler, ours sees the error before that catches it.
+  Rf_protect(value);
+  add_error_handler(task_scopes.back().owner);
+  Rf_unprotect(1);
+  return value;
+}
+
+// Starts or stops listening, and gives whether that is possible.
+bool listen_to_primitives(bool is_on) {
+  using autometric::r::Address;
+  using autometric::r::primitive_function;
+  static const std::array<Address*, 3> places{
+      primitive_function("[["), primitive_function("forceAndCall"),
+      primitive_function(".addCondHands")};
+  constexpr std::array<PrimitiveFunction, 3> listeners{on_fetch<0>, on_fetch<1>,
+                                                       on_handlers};
+  innermost_context = r_export<const void* const*>("R_GlobalContext");
+  if (innermost_context == nullptr ||
+      std::count(places.begin(), places.end(), nullptr) > 0) {
+    return false;
+  }
+  autometric::os::pin_library();
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (r_primitives[i] == nullptr)
+      r_primitives[i] = reinterpret_cast<PrimitiveFunction>(*places[i]);
+    *places[i] =
+        reinterpret_cast<Address>(is_on ? listeners[i] : r_primitives[i]);
+  }
+  return true;
+}
+
+bool is_listening = false;
+
+}  // namespace
+
+// `package` is the namespace, or NULL to stop.
+// [[Rcpp::export(rng = false)]]
+void core_listen_for_tasks(SEXP package) {
+  const bool is_on = package != R_NilValue;
+  if (is_on) {
+    R_PreserveObject(package);
+    tasks_namespace = package;
+  }
+  is_listening = listen_to_primitives(is_on) && is_on;
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_expect_loop(SEXP frame, SEXP recognise, SEXP home) {
+  is_asking_r = false;
+  if (!is_listening || !add_scope(frame)) return;
+  keep(task_scopes.back().recognise, recognise);
+  task_scopes.back().home = home;
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_expect_task(SEXP frame, SEXP describe) {
+  is_asking_r = false;
+  if (!is_listening) return;
+  expecting_frame = frame;
+  keep(expected_task, describe);
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_begin_task(SEXP frame, SEXP tasks) {
+  if (are_tasks(tasks)) begin_task(frame, tasks);
+}
+
+// For a frame that is about to replace its on.exit().
+// [[Rcpp::export(rng = false)]]
+void core_leave_frame(SEXP frame) { leave_frame(frame, R_NilValue); }
+
+// Marks the task of `owner`'s scope as not completed.
+// [[Rcpp::export(rng = false)]]
+void core_fail_task(SEXP owner) {
+  for (TaskScope& scope : task_scopes) {
+    if (scope.owner == owner) scope.has_failed = true;
+  }
+}
+
+// Replies the attribute in which a message brought its tasks' names, and takes
+// it off in place: the engine's frames and calls hold the same object.
+// [[Rcpp::export(rng = false)]]
+void core_take_tasks(SEXP out, SEXP message) {
+  static SEXP name = Rf_install("autometric");
+  SEXP tasks = Rf_getAttrib(message, name);
+  autometric::bindings::reply(out, tasks);
+  if (tasks != R_NilValue) Rf_setAttrib(message, name, R_NilValue);
+}
