@@ -41,6 +41,11 @@ unaware_prelude <- quote({
   set.seed(1)
 })
 
+switch_variables <- function(dir) {
+  variables <- auto_variables(dir)
+  variables[!is.na(variables)]
+}
+
 # Runs `code` in a new folder. Gives its status, its two streams and its `logs`.
 run_unaware <- function(code, switch = TRUE, env = character(),
                         frame = parent.frame()) {
@@ -53,7 +58,7 @@ run_unaware <- function(code, switch = TRUE, env = character(),
     R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep), R_TESTS = "",
     # Compiling the engines would take longer than their tasks.
     R_ENABLE_JIT = "0",
-    if (switch) withr::with_envvar(c(R_TESTS = ""), auto_variables(at("logs"))),
+    if (switch) switch_variables(at("logs")),
     env
   )
   variables <- variables[!duplicated(names(variables), fromLast = TRUE)]

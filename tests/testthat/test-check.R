@@ -138,7 +138,7 @@ test_that("a plain script gets a phase for each expression that costs", {
     "plain.R" = script,
     "switched.R" = replace(script, 2L, "autometric::log_auto('logs')")
   ))
-  variables <- auto_variables(file.path(folder, "logs"))
+  variables <- switch_variables(file.path(folder, "logs"))
   for (name in c("plain.R", "switched.R")) {
     processx::run(
       file.path(R.home("bin"), "Rscript"), name,
