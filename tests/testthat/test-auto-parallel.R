@@ -38,7 +38,7 @@ test_that("forks give the same results, and each element is a phase", {
   expect_identical(unique(log$runs$engine[-1L]), "parallel")
 })
 
-test_that("the element that kills a fork is named, also in the warning", {
+test_that("the element that kills a fork is named, and the warning is as ever", {
   skip_unless_engine("parallel")
   skip_on_os("windows")
   result <- expect_crashes(
@@ -55,8 +55,7 @@ test_that("the element that kills a fork is named, also in the warning", {
   )
   expect_identical(result$out[1L], "simpleWarning, warning, condition")
   expect_match(result$out[2L], "scheduled core 1 did not deliver")
-  expect_match(result$out[3L], "^autometric: ")
-  expect_true("mclapply(1:4, crash)" %in% result$out)
+  expect_identical(result$out[3L], "mclapply(1:4, crash)")
 })
 
 test_that("clusters give the same results, and each element is a phase", {
@@ -91,7 +90,7 @@ test_that("clusters give the same results, and each element is a phase", {
   expect_identical(engines, c(NA, "parallel", "parallel"))
 })
 
-test_that("the element that kills a cluster's worker is named in the error", {
+test_that("the element that kills a cluster's worker is named", {
   skip_unless_engine("parallel")
   skip_on_os("windows")
   result <- expect_crashes(

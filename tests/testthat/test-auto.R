@@ -7,7 +7,7 @@ test_that("log_auto(NULL) leaves no trace", {
     state <- function() {
       list(
         Sys.getenv(), search(), exists(".Random.seed"), log_active(),
-        mget(c("recvData", "workLoop"), asNamespace("parallel")),
+        mget(c("recvData.SOCKnode", "workCommand"), asNamespace("parallel")),
         getHook(packageEvent("future", "onLoad"))
       )
     }
@@ -18,7 +18,7 @@ test_that("log_auto(NULL) leaves no trace", {
     during <- state()
     stopifnot(identical(
       mapply(identical, before, during),
-      c(FALSE, TRUE, TRUE, FALSE, FALSE, FALSE)
+      c(FALSE, TRUE, TRUE, FALSE, FALSE, TRUE)
     ))
     log_auto(file.path(dir, "b"))
     log_auto(NULL)
@@ -79,7 +79,7 @@ test_that("the variable alone is enough once the package is loaded", {
       loadNamespace("autometric")
       system2(file.path(R.home("bin"), "Rscript"), "-e 0")
       autometric::log_auto(NULL)
-      stopifnot(!nzchar(Sys.getenv(c("AUTOMETRIC_AUTO", "R_TESTS"))))
+      stopifnot(!nzchar(Sys.getenv(c("AUTOMETRIC_AUTO", "R_DEFAULT_PACKAGES"))))
     }),
     switch = FALSE, env = c(AUTOMETRIC_AUTO = "logs")
   )
@@ -138,26 +138,24 @@ test_that("a worker that cannot log warns once, and does its work", {
   expect_match(result$err, "not logging this process.*cannot be created")
 })
 
-test_that("with error = FALSE, a folder that cannot be made stops nothing", {
+test_that("a folder that cannot be made stops nothing, and warns once", {
   skip_unless_engine()
   file <- withr::local_tempfile(lines = "")
   result <- expect_code_passes(file = file, {
-    for (i in 1:2) log_auto(file.path(file, "logs"), error = FALSE)
+    options(warn = 2)
+    for (error in c(TRUE, FALSE)) log_auto(file.path(file, "logs"), error = error)
     stopifnot(!log_active())
+    system2(file.path(R.home("bin"), "Rscript"), "-e 'invisible()'")
   })
   expect_length(result$output, 1L)
   expect_match(result$output, "not logging this process")
 })
 
-test_that("a worker whose R lacks the package runs as before", {
+test_that("a worker whose R lacks the package runs after one warning", {
   skip_unless_engine("parallel")
-  # As if the library held the package for another R.
-  startup <- file.path(withr::local_tempdir(), "auto", "startup.R")
-  dir.create(dirname(startup))
-  file.copy(auto_startup_file(), startup)
   skip_if(dirname(system.file(package = "autometric")) %in% .Library.site)
-  result <- run_unaware(bquote({
-    Sys.setenv(R_TESTS = .(startup), R_LIBS = "", R_LIBS_USER = "NULL")
+  result <- run_unaware(quote({
+    Sys.setenv(R_LIBS = "", R_LIBS_USER = "NULL", R_LIBS_SITE = "NULL")
     cluster <- parallel::makeCluster(1, master = "127.0.0.1", outfile = "")
     show(parallel::parSapply(cluster, 1:2, function(x) {
       isNamespaceLoaded("autometric")
@@ -166,7 +164,8 @@ test_that("a worker whose R lacks the package runs as before", {
   }))
   expect_script_passes(result)
   expect_true("[1] FALSE FALSE" %in% result$out)
-  expect_identical(result$err, character())
+  expect_length(result$err, 2L)
+  expect_match(result$err[2L], "autometric.*was not found")
   expect_identical(nrow(log_load(result$logs)$runs), 1L)
 })
 
@@ -186,34 +185,23 @@ test_that("many short forks share one file, and leave no thread behind", {
   expect_identical(log_diagnose(log)$verdict, rep("finished", 101L))
 })
 
-test_that("a function is wrapped only if its arguments are as expected", {
+test_that("only an internal function with the expected arguments is hooked", {
   withr::defer(auto_remove_hooks())
-  original <- tools::file_ext
-  twice <- function(proceed, frame, caller) {
-    frame$x <- rep(frame$x, 2L)
-    proceed
-  }
-  expect_false(auto_wrap("tools", "file_ext", c("x", "other"), twice))
-  expect_false(auto_wrap("tools", "no_such_function", character(), twice))
-  expect_identical(tools::file_ext, original)
-  expect_true(auto_wrap("tools", "file_ext", "x", twice))
-  copy <- tools::file_ext
-  expect_identical(copy("a.txt"), c("txt", "txt"))
+  name <- ".file_path_relative_to_dir"
+  original <- get(name, asNamespace("tools"))
+  twice <- function(frame) frame$x <- rep(frame$x, 2L)
+  expect_false(auto_hook("tools", name, c("x", "other"), twice))
+  expect_false(auto_hook("tools", "no_such_function", character(), twice))
+  expect_false(auto_hook("tools", "file_ext", "x", twice))
+  expect_identical(get(name, asNamespace("tools")), original)
+  expect_true(auto_hook("tools", name, "x", twice))
+  copy <- get(name, asNamespace("tools"))
+  expect_identical(copy("d/a", "d"), c("a", "a"))
+  expect_identical(environment(copy), environment(original))
   auto_remove_hooks()
-  expect_identical(tools::file_ext, original)
-  expect_identical(copy("a.txt"), "txt")
-  expect_true(bindingIsLocked("file_ext", asNamespace("tools")))
-})
-
-test_that("a wrapped generic finds the methods that are registered later", {
-  withr::defer(auto_remove_hooks())
-  auto_wrap("tools", "toHTML", "x", function(proceed, frame, caller) proceed)
-  method <- function(x, ...) "found"
-  registerS3method("toHTML", "autometric_test", method, asNamespace("tools"))
-  object <- structure(list(), class = "autometric_test")
-  expect_identical(tools::toHTML(object), "found")
-  auto_remove_hooks()
-  expect_identical(tools::toHTML(object), "found")
+  expect_identical(get(name, asNamespace("tools")), original)
+  expect_identical(copy("d/a", "d"), "a")
+  expect_true(bindingIsLocked(name, asNamespace("tools")))
 })
 
 test_that("a package that is installed under the switch keeps none of it", {
@@ -224,7 +212,7 @@ test_that("a package that is installed under the switch keeps none of it", {
   dir.create(at("copier", "R"), recursive = TRUE)
   write.dcf(list(Package = "copier", Version = "1.0"), at("copier/DESCRIPTION"))
   writeLines("export(copy)", at("copier/NAMESPACE"))
-  writeLines("copy <- parallel:::sendData", at("copier/R/copy.R"))
+  writeLines("copy <- parallel:::postNode", at("copier/R/copy.R"))
   profile <- bquote(autometric::log_auto(.(at("logs"))))
   writeLines(deparse(profile), at("profile"))
   withr::with_envvar(
@@ -238,10 +226,11 @@ test_that("a package that is installed under the switch keeps none of it", {
     )
   )
   expect_gt(nrow(log_load(at("logs"))$runs), 1L)
-  home <- callr::r(args = list(library), function(library) {
-    environmentName(environment(loadNamespace("copier", library)$copy))
+  copy <- callr::r(args = list(library), function(library) {
+    loadNamespace("copier", library)$copy
   })
-  expect_identical(home, "parallel")
+  expect_identical(environmentName(environment(copy)), "parallel")
+  expect_false(any(grepl("autometric", deparse(copy))))
 })
 
 test_that("an engine that has changed inside gets a log without names", {
@@ -265,9 +254,14 @@ test_that("an engine that has changed inside gets a log without names", {
 })
 
 test_that("labels hold a name where there is one, else the position", {
-  loop <- list(name = "fit", names = c("a", "", NA))
+  withr::defer(auto_remove_hooks())
+  core_listen_for_tasks(asNamespace("autometric"))
+  labels <- function(tasks) {
+    auto_expect_loop(environment(), function(loop) tasks)
+    unlist(lapply(1:4, function(i) log_phase_get()))
+  }
   expect_identical(
-    auto_labels(loop, c(1:3, 1e5)),
+    basename(labels(auto_tasks("fit", c(1:3, 1e5), c("a", "", NA)))),
     c("fit[\"a\"]", "fit[2]", "fit[3]", "fit[100000]")
   )
   name <- function(code) auto_code_name(substitute(code), "engine")
@@ -286,8 +280,6 @@ test_that("bad arguments change nothing", {
   expect_bad_argument(log_auto(dir, 5), "...")
   expect_bad_argument(log_auto(dir, path = "x"), "...")
   expect_bad_argument(log_auto(dir, seconds = -1), "seconds")
-  file <- withr::local_tempfile(lines = "")
-  expect_error(log_auto(file), class = "autometric_file_error")
   expect_identical(Sys.getenv(), before)
   expect_false(log_active())
 })

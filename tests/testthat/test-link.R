@@ -17,8 +17,10 @@ test_that("a link finds a package that was moved after its installation", {
   local_shell()
   file.copy(system.file(package = "autometric"), ".", recursive = TRUE)
   file.symlink(file.path(getwd(), "autometric/exec/autometric"), "link")
-  seen <- run_shell("./link run -q --auto logs sh -c 'echo $R_TESTS'")$stdout
-  expect_identical(trimws(seen), normalizePath("autometric/auto/startup.R"))
+  seen <- run_shell(
+    "./link run -q --auto logs sh -c 'echo $RENV_CONFIG_EXTERNAL_LIBRARIES'"
+  )$stdout
+  expect_identical(trimws(seen), normalizePath("autometric/auto"))
 })
 
 test_that("log_link() replaces only its own link unless asked", {

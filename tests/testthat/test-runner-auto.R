@@ -3,14 +3,17 @@ test_that("--auto sets what R needs to log itself, and logs beside it", {
   writeLines("", "mine.R")
   result <- run_cli(
     "run", "--auto", "{logs}/", "-s", "0.5", "env",
-    env = c(R_TESTS = "mine.R", AUTOMETRIC_PARENT = "k3v9x0q2ma")
+    env = c(
+      R_TESTS = "mine.R", R_DEFAULT_PACKAGES = "stats",
+      AUTOMETRIC_PARENT = "k3v9x0q2ma"
+    )
   )
   runs <- log_load("{logs}")$runs
   expect_identical(runs$parent, "k3v9x0q2ma")
   expected <- c(
     AUTOMETRIC_AUTO = normalizePath("{logs}"), AUTOMETRIC_PARENT = runs$run,
-    AUTOMETRIC_SECONDS = "0.5", AUTOMETRIC_R_TESTS = "mine.R",
-    R_TESTS = normalizePath(auto_startup_file())
+    AUTOMETRIC_SECONDS = "0.5", R_TESTS = "mine.R",
+    R_DEFAULT_PACKAGES = "stats,autometric"
   )
   seen <- strsplit(result$stdout, "\n", fixed = TRUE)[[1L]]
   expect_identical(
