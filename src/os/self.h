@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "os/platform.h"
 
@@ -47,6 +48,12 @@ Metric malloc_bytes();
 
 // Empty when the variable is not set.
 std::string environment(const char* name);
+
+// Every variable, as "NAME=value".
+std::vector<std::string> environment_entries();
+
+// A number that changes with those entries, and is much quicker to get.
+std::uint64_t environment_stamp();
 
 // Has `hook` called with the exit code when the process exits normally. False
 // where the system does not offer that.

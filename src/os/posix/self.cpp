@@ -15,8 +15,20 @@
 
 #include "os/posix/api.h"
 
+#ifdef AUTOMETRIC_MACOS
+#include <crt_externs.h>
+#endif
+
 namespace autometric::os {
 namespace {
+
+char** first_variable() {
+#ifdef AUTOMETRIC_MACOS
+  return *_NSGetEnviron();  // A library cannot link to `environ`.
+#else
+  return environ;
+#endif
+}
 
 int create_thread(void* (*body)(void*), void* argument,
                   std::size_t stack_bytes) {
@@ -68,6 +80,30 @@ std::uint64_t random_bits() {
 std::string environment(const char* name) {
   const char* const value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+std::vector<std::string> environment_entries() {
+  char** entry = first_variable();
+  std::vector<std::string> entries;
+  while (entry != nullptr && *entry != nullptr) entries.emplace_back(*entry++);
+  return entries;
+}
+
+std::uint64_t environment_stamp() {
+#ifdef __GLIBC__
+  // Its setenv() neither overwrites nor frees an entry, so addresses will do.
+  const std::hash<const char*> hash;
+#else
+  const std::hash<std::string_view> hash;
+#endif
+  std::uint64_t stamp = 0;
+  char** entry = first_variable();
+  while (entry != nullptr && *entry != nullptr) {
+    // Squares, because two addresses may well move by opposite amounts.
+    const std::uint64_t part = hash(*entry++);
+    stamp += part * part;
+  }
+  return stamp;
 }
 
 void pin_library() {

@@ -42,6 +42,8 @@ std::string environment(const char* name) {
   const char* const value = std::getenv(name);
   return value != nullptr ? value : "";
 }
+std::vector<std::string> environment_entries() { return {}; }
+std::uint64_t environment_stamp() { return 0; }
 bool call_on_exit(void (*)(int)) { return false; }
 void pin_library() {}
 std::string start_thread(void* (*)(void*), void*) { return refusal; }

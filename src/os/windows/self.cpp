@@ -94,6 +94,30 @@ std::string environment(const char* name) {
   return windows::narrow({value.data(), size});
 }
 
+std::vector<std::string> environment_entries() {
+  std::vector<std::string> entries;
+  wchar_t* const block = GetEnvironmentStringsW();
+  if (block == nullptr) return entries;
+  for (const wchar_t* next = block; *next != L'\0';) {
+    const std::wstring_view entry = next;
+    entries.push_back(windows::narrow(entry));
+    next += entry.size() + 1;
+  }
+  FreeEnvironmentStringsW(block);
+  return entries;
+}
+
+std::uint64_t environment_stamp() {
+  wchar_t* const block = GetEnvironmentStringsW();
+  if (block == nullptr) return 0;
+  std::size_t size = 0;
+  while (block[size] != L'\0')
+    size += std::wstring_view(block + size).size() + 1;
+  const std::uint64_t stamp = std::hash<std::wstring_view>()({block, size});
+  FreeEnvironmentStringsW(block);
+  return stamp;
+}
+
 // atexit() is not told the exit code, and in a library it runs only after the
 // other threads have been killed, whatever locks they held.
 bool call_on_exit(void (*)(int)) { return false; }
