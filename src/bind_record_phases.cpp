@@ -60,7 +60,7 @@ SEXP phase_row(const autometric::PhaseSummary& phase) {
 
 // [[Rcpp::export(rng = false)]]
 void core_phase_get(SEXP out) {
-  reply(out, string_value(recorder().phases().name()));
+  reply(out, string_value(recorder().phases().given_name()));
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -149,14 +149,14 @@ void Recorder::next_phase(std::size_t level, bool completed,
 
 void Recorder::relabel(std::string_view label, bool completed) {
   const std::size_t before = phases_.depth();
-  phases_.set(label);
+  phases_.set(label, masker_.mask(label));
   const std::size_t fresh = label == format::default_phase ? 0 : 1;
   follow_phases(phases_.depth() - fresh, before, completed);
 }
 
 std::size_t Recorder::push_phase(std::string_view label) {
   const std::size_t before = phases_.depth();
-  phases_.push(label);
+  phases_.push(label, masker_.mask(label));
   follow_phases(before, before, true);
   return phases_.levels();
 }
@@ -184,8 +184,9 @@ void Recorder::follow_phases(std::size_t kept, std::size_t depth_before,
 
 void Recorder::suggest_phase(std::string_view label) {
   if (!active() || run_->has_had_phase()) return;
+  const std::string masked = masker_.mask(label);
   with_notes(
-      [&](const ChangeNotes& notes) { run_->suggest_phase(label, notes); });
+      [&](const ChangeNotes& notes) { run_->suggest_phase(masked, notes); });
 }
 
 void Recorder::pause() {
@@ -196,7 +197,7 @@ void Recorder::note_heap(std::int64_t live_bytes) { heap_bytes_ = live_bytes; }
 
 void Recorder::record_value(std::string_view name,
                             std::optional<double> value) {
-  if (active()) run_->record_value(name, value);
+  if (active()) run_->record_value(masker_.mask(name), value);
 }
 
 std::size_t Recorder::begin_measurement(

@@ -13,6 +13,7 @@
 #include "recorder/options.h"
 #include "recorder/peak_mark.h"
 #include "recorder/phase_stack.h"
+#include "recorder/secrets.h"
 
 namespace autometric {
 
@@ -49,7 +50,8 @@ class Recorder {
   // Empty if no run is active.
   std::string_view run_id();
 
-  // Phases are kept whether or not a run is active.
+  // Phases are kept whether or not a run is active. Secrets in their labels,
+  // and in the names of values, are masked here.
   const PhaseStack& phases() const { return phases_; }
   void set_phase(std::string_view label);
   // Gives the number of the new level.
@@ -91,6 +93,7 @@ class Recorder {
   void with_notes(Change change);
 
   PhaseStack phases_;
+  LabelMasker masker_;
   std::unique_ptr<ActiveRun> run_;
   const ActiveRun* inherited_ = nullptr;
   std::vector<std::unique_ptr<Measurement>> measurements_;

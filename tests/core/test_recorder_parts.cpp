@@ -35,7 +35,7 @@ struct Parts {
   }
 
   void set(const std::string& label) {
-    phases.set(label);
+    phases.set(label, label);
     tracker.leave(0, now(), true);
     tracker.enter(phases, now());
     writer.flush();
