@@ -197,6 +197,10 @@ core_follow_script <- function(name, path) {
     invisible(.Call(`_autometric_core_follow_script`, name, path))
 }
 
+core_mask_secrets <- function(out, texts) {
+    invisible(.Call(`_autometric_core_mask_secrets`, out, texts))
+}
+
 core_locate_stack <- function(reply, call, srcref) {
     invisible(.Call(`_autometric_core_locate_stack`, reply, call, srcref))
 }

@@ -226,18 +226,23 @@ command_kinds <- function(runs) {
 }
 
 command_kind <- function(command) {
-  words <- strsplit(trimws(gsub("['\"]", "", command)), "[[:space:]]+")[[1L]]
+  shown <- without_inline_code(command, is_quoted = FALSE)
+  words <- strsplit(trimws(gsub("['\"]", "", shown)), "[[:space:]]+")[[1L]]
   if (length(words) == 0L) {
     return("unknown")
   }
   names <- sub(".*[/\\\\]", "", words)
-  script <- grep("[.](R|r|Rmd|qmd|py|sh|pl|jl|js|jar|rb|m|do|nf)$", names)[1L]
-  interpreted <- grepl("^(R|Rscript|python.*|perl|julia|node|.*sh)$", names[1L])
-  inline <- if (interpreted) match(TRUE, words %in% c("-c", "-e", "-m")) else NA
+  script <- grep(script_pattern, names)[1L]
+  inline <- grep(code_mark, words, fixed = TRUE)[1L]
   if (!is.na(inline) && !isTRUE(script < inline)) {
-    code <- gsub("\\b[0-9][0-9.e]*\\b", "N", words[-seq_len(inline)])
-    if (words[inline] == "-m") code <- code[1L]
-    return(paste(c(names[1L], words[inline], code), collapse = " "))
+    flag <- utils::tail(grep("^-", words[seq_len(inline)], value = TRUE), 1L)
+    flag <- sub(code_mark, "", flag, fixed = TRUE)
+    code <- substring(command, regexpr(code_mark, shown, fixed = TRUE))
+    return(paste(c(names[1L], flag, code_tag(code)), collapse = " "))
+  }
+  module <- if (startsWith(names[1L], "python")) match("-m", words) else NA
+  if (!is.na(module) && !isTRUE(script < module)) {
+    return(paste(names[1L], "-m", words[module + 1L]))
   }
   if (!is.na(script)) {
     return(paste(names[unique(c(1L, script))], collapse = " "))

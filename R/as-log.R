@@ -122,7 +122,8 @@ check_column <- function(values, type, label) {
   }
 }
 
-# Fills in the columns that older logs and other formats do not state.
+# Fills in the columns that older logs and other formats do not state, and
+# masks what they should not have.
 derive_columns <- function(log) {
   runs <- log$runs
   # The rules for what release 1.0.0 saved or exported.
@@ -145,7 +146,7 @@ derive_columns <- function(log) {
     tick <- coalesce(log$children$tick, nearest_tick(log$children, log$samples))
     log$children$tick <- coalesce(tick, find_ticks(log$children))
   }
-  log
+  mask_log(log)
 }
 
 find_ticks <- function(table) {

@@ -70,7 +70,8 @@ label_runs <- function(log) {
   name[which(generic | name == program)] <- NA
   what <- name
   script <- replace(runs$script, generic | runs$fork %in% TRUE, NA)
-  for (other in list(runs$command, worker, script, file, runs$name, runs$run)) {
+  command <- without_inline_code(runs$command, runs$format %in% "autometric")
+  for (other in list(command, worker, script, file, runs$name, runs$run)) {
     what <- coalesce(what, other)
   }
   job <- job_labels(runs)

@@ -97,10 +97,12 @@ share_with_runners <- function(result, runner_row, columns) {
 
 # What a run is a repeat of: the same command and place in an array. Workers of
 # an engine take any task, so their names and places say nothing.
+# A private command may have had any arguments, so it repeats none.
 work_identity <- function(e) {
+  command <- ifelse(e$private %in% TRUE & e$is_command, e$run, e$command)
   ifelse(
     is_crew(e) | !is.na(e$engine), "worker",
-    paste(e$array_task, e$command, e$script, e$name)
+    paste(e$array_task, command, e$script, e$name)
   )
 }
 

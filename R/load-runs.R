@@ -15,7 +15,7 @@ number_fields <- c(
 # Columns that say whether the start record has a key, which is named here.
 flag_fields <- c(
   records_signals = "signals", records_errors = "errors",
-  records_stack = "stack", exact_peak = "exact_peak"
+  records_stack = "stack", exact_peak = "exact_peak", private = "private"
 )
 
 run_columns <- function(runs, fields) {

@@ -91,8 +91,9 @@ match_messages <- function(text, rows, placed = TRUE) {
     left <- left[is.na(row_of[left])]
   }
   at <- match(text, distinct)
+  columns <- c("source", "kind", "scope", "detail", "template")
   c(
-    lapply(table[c("source", "kind", "scope", "detail")], `[`, row_of[at]),
+    lapply(table[columns], `[`, row_of[at]),
     lapply(stats::setNames(nm = parts), function(part) unname(found[at, part]))
   )
 }

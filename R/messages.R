@@ -63,7 +63,7 @@ recognise_lines <- function(lines) {
   lines <- add_lsf_reports(lines)
   added <- c(NA, "calls", "traceback", "subject", "usage")
   lines <- take_rows(lines, which(!lines$kind %in% added))
-  lines$text <- cut_to_bytes(lines$text, most_message_bytes)
+  lines$text <- cut_to_bytes(mask_secrets(lines$text), most_message_bytes)
   shell <- which(lines$source == "shell")
   lines$pid[shell] <- pid_before_status(lines$before[shell])
   lines$pid <- as.double(lines$pid)

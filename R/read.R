@@ -83,6 +83,7 @@ log_read <- function(
   # The reply would otherwise keep the columns alive.
   core_reply$value <- NULL
   names(read) <- c(read_columns, "origin")
+  read[c("phase", "name")] <- lapply(read[c("phase", "name")], mask_secrets)
   origin <- as_time(if (is.na(read$origin)) NA else read$origin)
   note_frame(with_units(new_frame(read[read_columns]), units, origin))
 }

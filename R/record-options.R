@@ -36,7 +36,7 @@ pid_names <- function(pids) {
 recording_types <- c(
   seconds = "number", error = "flag", metrics = "words", poll = "number",
   phase_rate = "number", gc = "flag", interface = "text", signals = "flag",
-  errors = "flag", stack = "flag", exact_peak = "flag"
+  errors = "flag", stack = "flag", exact_peak = "flag", private = "flag"
 )
 
 # The option autometric_<name>, else the variable AUTOMETRIC_<NAME>, else

@@ -2,7 +2,7 @@
 
 # What R knows of the run, which a fork inherits although it is not logging.
 recording <- list2env(
-  list(gc = FALSE, gives_way = FALSE),
+  list(gc = FALSE, private = FALSE, gives_way = FALSE),
   parent = emptyenv()
 )
 
@@ -37,7 +37,7 @@ start_recording <- function(path, ..., pids = c(local = Sys.getpid()),
     )
   })
   list2env(envir = recording, list(
-    gc = settings$gc, gives_way = gives_way,
+    gc = settings$gc, private = settings$private, gives_way = gives_way,
     path = path, run = active_run(), parent = parent, engine = engine
   ))
   auto_run_started()
@@ -70,6 +70,7 @@ stop_recording <- function(awaits_file = TRUE) {
   collect_if_asked()
   core_stop(awaits_file)
   recording$gc <- FALSE
+  recording$private <- FALSE
 }
 
 .onUnload <- function(libpath) {

@@ -59,8 +59,9 @@
 #'   ignored, and a handler that is installed later takes precedence. Turn this
 #'   off for a library that installs its handler only where it finds none.
 #' @param errors Whether to record the message, cut at 255 characters, of the
-#'   error that halts R or of a refused allocation. A message can hold the job's
-#'   data. If `FALSE`, only the kind and the size refused are kept.
+#'   error that halts R or of a refused allocation. Secrets in it are masked,
+#'   but it can hold the job's data. If `FALSE`, only the kind and the size
+#'   refused are kept.
 #' @param stack Whether to record R's call stack: names and lines, never
 #'   arguments. This rests on R's private layout; see `vignette("stacks")`. It
 #'   and the two above apply only if this process is among `pids`.
@@ -69,6 +70,12 @@
 #'   `time -v` or a scheduler is told at exit stays the same, but while the job
 #'   runs, `VmHWM` and its own `getrusage()` show only the peak since the last
 #'   change, and the peak of its children is at least its own.
+#' @param private Whether to keep the job's data, such as patients' ids, out of
+#'   the log: no messages of errors, whatever `errors` says, and no names of
+#'   elements under [log_auto()]. Lines of the job's output are then quoted
+#'   without their own words. Names of scripts and functions stay, and so do
+#'   those that you give to phases and values. Passwords and tokens are masked
+#'   in any case: see `vignette("secrets")`.
 #' @param summary Whether to print what each phase cost.
 #' @return `log_active()` returns `TRUE` or `FALSE`; the others `NULL`,
 #'   invisibly.
@@ -86,7 +93,8 @@ log_start <- function(path, seconds = 1, pids = c(local = Sys.getpid()),
                       error = getOption("autometric_error", TRUE),
                       metrics = NULL, poll = NULL, phase_rate = 200,
                       gc = FALSE, interface = NULL, signals = TRUE,
-                      errors = TRUE, stack = TRUE, exact_peak = FALSE) {
+                      errors = TRUE, stack = TRUE, exact_peak = FALSE,
+                      private = FALSE) {
   given <- intersect(names(match.call()), names(recording_types))
   given <- mget(given, environment())
   do.call(start_recording, c(list(path, pids = pids), given), quote = TRUE)

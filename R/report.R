@@ -13,6 +13,9 @@
 #' what was thinned or left out. It appears whole or not at all. Writing it
 #' takes the package htmltools, but no pandoc and no graphics device.
 #'
+#' Passwords and tokens are masked, and inline code such as that of `Rscript -e`
+#' is left out of commands: see `vignette("secrets")`.
+#'
 #' @param x A path, the result of [log_load()], or a data frame from
 #'   [log_read()].
 #' @param file The file to write. Missing folders are created.

@@ -25,6 +25,10 @@
 #'   of these names, which `autometric run --help` describes. `capture` and
 #'   `echo` take `"all"`, `"stdout"`, `"stderr"` or `"none"`.
 #' @param input A file for the program's standard input. By default it is empty.
+#' @param private Whether to record the program without `args` and `message`.
+#'   Secrets in them are masked in any case: see `vignette("secrets")`. The
+#'   default is taken from the option `autometric_private`, else from the
+#'   variable `AUTOMETRIC_PRIVATE`.
 #' @return An `autometric_log` of this one run: see [log_load()].
 #' @seealso [log_link()] and `vignette("commands")` for the same from a shell.
 #' @export
@@ -39,7 +43,8 @@ log_run <- function(command, args = character(),
                     seconds = 1, poll = NULL, metrics = NULL, name = NULL,
                     message = NULL, capture = "none", echo = "all",
                     input = NULL, before = 0, after = 0, wait = FALSE,
-                    quiet = TRUE) {
+                    quiet = TRUE, private = FALSE) {
+  if (missing(private)) private <- recording_default("private", FALSE)
   check_string(command)
   if (!is.null(args) && (!is.character(args) || anyNA(args))) {
     raise_argument("args", "strings, none missing", args)
@@ -61,7 +66,8 @@ log_run <- function(command, args = character(),
     before = seconds_text(before, min = 0),
     after = seconds_text(after, min = 0),
     wait = as.character(check_flag(wait)),
-    quiet = as.character(check_flag(quiet))
+    quiet = as.character(check_flag(quiet)),
+    private = as.character(check_flag(private))
   )
   options <- options[lengths(options) > 0L]
   flags <- paste0("--", names(options), "=", unlist(options))
@@ -97,7 +103,7 @@ load_reply <- function(reply, command) {
   if (NROW(log$runs) == 0L) {
     log <- new_log(runs = list(
       run = if (nzchar(reply$run)) reply$run else "unlogged",
-      name = basename(command), format = "autometric"
+      name = basename(mask_secrets(command)), format = "autometric"
     ))
   }
   log$runs$ended <- TRUE

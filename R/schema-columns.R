@@ -48,7 +48,7 @@ log_schema <- local({
     limit_source = text(
       "Who set `memory_limit`. `\"node\"` means it is only the node's RAM."
     ),
-    command = text("What [log_run()] ran."),
+    command = text("What [log_run()] ran, with secrets masked."),
     message = text("The note given to [log_run()]."),
     gpus = text("The machine's GPUs."),
     last_error = text("`\"allocation\"` if R exited on a failed allocation."),
@@ -93,7 +93,8 @@ log_schema <- local({
       "What `tables`, `from`, `to` and `thin` left out of this run, separated",
       "by commas: `start`, `end`, `thinned`, and names of tables. `NA` if",
       "nothing."
-    )
+    ),
+    private = flag("Whether arguments and messages were kept out of the log.")
   )
 
   samples <- list(

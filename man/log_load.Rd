@@ -97,7 +97,7 @@ each file, name and pid.\tabular{lll}{
    \code{array_job} \tab  \tab The id of the job array. \cr
    \code{array_task} \tab  \tab The index in that array. \cr
    \code{limit_source} \tab  \tab Who set \code{memory_limit}. \code{"node"} means it is only the node's RAM. \cr
-   \code{command} \tab  \tab What \code{\link[=log_run]{log_run()}} ran. \cr
+   \code{command} \tab  \tab What \code{\link[=log_run]{log_run()}} ran, with secrets masked. \cr
    \code{message} \tab  \tab The note given to \code{\link[=log_run]{log_run()}}. \cr
    \code{gpus} \tab  \tab The machine's GPUs. \cr
    \code{last_error} \tab  \tab \code{"allocation"} if R exited on a failed allocation. \cr
@@ -130,6 +130,7 @@ each file, name and pid.\tabular{lll}{
    \code{records_end} \tab  \tab Whether the format records a normal end, so that a run without one died or still runs. \cr
    \code{garbage_collected} \tab  \tab \code{FALSE} if the program is known to have no garbage collector, so that all of its memory is in use. \cr
    \code{omitted} \tab  \tab What \code{tables}, \code{from}, \code{to} and \code{thin} left out of this run, separated by commas: \code{start}, \code{end}, \code{thinned}, and names of tables. \code{NA} if nothing. \cr
+   \code{private} \tab  \tab Whether arguments and messages were kept out of the log. \cr
 }
 }
 

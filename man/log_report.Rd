@@ -51,6 +51,9 @@ The file holds all that it needs and asks nothing of the network. Lines are
 thinned as far as it takes to keep 1,000 runs under 10 MB, and the page says
 what was thinned or left out. It appears whole or not at all. Writing it
 takes the package htmltools, but no pandoc and no graphics device.
+
+Passwords and tokens are masked, and inline code such as that of \code{Rscript -e}
+is left out of commands: see \code{vignette("secrets")}.
 }
 \examples{
 if (log_support() && requireNamespace("htmltools", quietly = TRUE)) {

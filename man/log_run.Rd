@@ -19,7 +19,8 @@ log_run(
   before = 0,
   after = 0,
   wait = FALSE,
-  quiet = TRUE
+  quiet = TRUE,
+  private = FALSE
 )
 }
 \arguments{
@@ -38,6 +39,11 @@ of these names, which \verb{autometric run --help} describes. \code{capture} and
 \code{echo} take \code{"all"}, \code{"stdout"}, \code{"stderr"} or \code{"none"}.}
 
 \item{input}{A file for the program's standard input. By default it is empty.}
+
+\item{private}{Whether to record the program without \code{args} and \code{message}.
+Secrets in them are masked in any case: see \code{vignette("secrets")}. The
+default is taken from the option \code{autometric_private}, else from the
+variable \code{AUTOMETRIC_PRIVATE}.}
 }
 \value{
 An \code{autometric_log} of this one run: see \code{\link[=log_load]{log_load()}}.

@@ -19,7 +19,8 @@ log_start(
   signals = TRUE,
   errors = TRUE,
   stack = TRUE,
-  exact_peak = FALSE
+  exact_peak = FALSE,
+  private = FALSE
 )
 
 log_stop(summary = FALSE)
@@ -66,8 +67,9 @@ ignored, and a handler that is installed later takes precedence. Turn this
 off for a library that installs its handler only where it finds none.}
 
 \item{errors}{Whether to record the message, cut at 255 characters, of the
-error that halts R or of a refused allocation. A message can hold the job's
-data. If \code{FALSE}, only the kind and the size refused are kept.}
+error that halts R or of a refused allocation. Secrets in it are masked,
+but it can hold the job's data. If \code{FALSE}, only the kind and the size
+refused are kept.}
 
 \item{stack}{Whether to record R's call stack: names and lines, never
 arguments. This rests on R's private layout; see \code{vignette("stacks")}. It
@@ -78,6 +80,13 @@ each phase change, which makes each phase's \code{peak} exact. Linux only. What
 \code{time -v} or a scheduler is told at exit stays the same, but while the job
 runs, \code{VmHWM} and its own \code{getrusage()} show only the peak since the last
 change, and the peak of its children is at least its own.}
+
+\item{private}{Whether to keep the job's data, such as patients' ids, out of
+the log: no messages of errors, whatever \code{errors} says, and no names of
+elements under \code{\link[=log_auto]{log_auto()}}. Lines of the job's output are then quoted
+without their own words. Names of scripts and functions stay, and so do
+those that you give to phases and values. Passwords and tokens are masked
+in any case: see \code{vignette("secrets")}.}
 
 \item{summary}{Whether to print what each phase cost.}
 }

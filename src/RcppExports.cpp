@@ -497,6 +497,16 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_mask_secrets
+void core_mask_secrets(SEXP out, SEXP texts);
+RcppExport SEXP _autometric_core_mask_secrets(SEXP outSEXP, SEXP textsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type texts(textsSEXP);
+    core_mask_secrets(out, texts);
+    return R_NilValue;
+END_RCPP
+}
 // core_locate_stack
 void core_locate_stack(SEXP reply, SEXP call, SEXP srcref);
 RcppExport SEXP _autometric_core_locate_stack(SEXP replySEXP, SEXP callSEXP, SEXP srcrefSEXP) {
@@ -691,6 +701,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_source_flush", (DL_FUNC) &_autometric_core_source_flush, 3},
     {"_autometric_core_reader_samples", (DL_FUNC) &_autometric_core_reader_samples, 3},
     {"_autometric_core_follow_script", (DL_FUNC) &_autometric_core_follow_script, 2},
+    {"_autometric_core_mask_secrets", (DL_FUNC) &_autometric_core_mask_secrets, 2},
     {"_autometric_core_locate_stack", (DL_FUNC) &_autometric_core_locate_stack, 3},
     {"_autometric_cpp_host_identity", (DL_FUNC) &_autometric_cpp_host_identity, 0},
     {"_autometric_cpp_find_process", (DL_FUNC) &_autometric_cpp_find_process, 1},

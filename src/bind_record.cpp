@@ -9,6 +9,7 @@
 #include "format/utf8.h"
 #include "os/self.h"
 #include "recorder/one_shot_sampler.h"
+#include "recorder/secrets.h"
 
 namespace {
 
@@ -64,9 +65,10 @@ SEXP list_element(SEXP list, const char* name) {
 autometric::Options basic_options(SEXP path, SEXP pids, SEXP names) {
   autometric::Options options;
   options.path = CHAR(STRING_ELT(path, 0));
+  const autometric::SecretMasker masker;
   for (R_xlen_t i = 0; i < Rf_xlength(pids); ++i) {
     options.watched.push_back(
-        {INTEGER(pids)[i], std::string(utf8_text(STRING_ELT(names, i)))});
+        {INTEGER(pids)[i], masker.mask(utf8_text(STRING_ELT(names, i)))});
   }
   return options;
 }
@@ -96,9 +98,10 @@ void apply_settings(SEXP settings, autometric::Options& options) {
   options.errors = flag("errors");
   options.stack = flag("stack");
   options.exact_peak = flag("exact_peak");
+  options.is_private = flag("private");
   options.parent = text("parent");
   options.engine = text("engine");
-  options.script = text("script");
+  options.script = autometric::mask_secrets(text("script"));
   options.marker = bytes("marker");
   options.root = bytes("root");
   options.forwarder = bytes("forwarder");

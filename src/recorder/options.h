@@ -56,6 +56,9 @@ struct Options {
   bool stack = false;
   std::vector<RunObserver*> observers;  // They must outlive the process.
 
+  // Writes no arguments, note or messages of errors.
+  bool is_private = false;
+
   // Resets the kernel's high-water mark of memory at each phase change.
   bool exact_peak = false;
 

@@ -5,6 +5,7 @@
 
 #include "format/utf8.h"
 #include "os/self.h"
+#include "recorder/secrets.h"
 #include "recorder/stack_frames.h"
 #include "recorder/stack_sampler.h"
 
@@ -28,6 +29,15 @@ bool is_valid_utf8(std::string_view text) {
   return text.empty();
 }
 
+// Memory may be exhausted, and the record matters more than its message.
+std::string masked_message(std::string_view message) {
+  try {
+    return mask_secrets(message);
+  } catch (const std::bad_alloc&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 EndingRecorder::EndingRecorder(const RSession& session, const r::Layout& layout)
@@ -42,7 +52,8 @@ EndingRecorder::EndingRecorder(const RSession& session, const r::Layout& layout)
 void EndingRecorder::prepare(Options& options) {
   is_own_run_ = watches_self(options);
   with_signals_ = options.signals = options.signals && is_own_run_;
-  with_messages_ = options.errors = options.errors && is_own_run_;
+  with_messages_ = options.errors =
+      options.errors && is_own_run_ && !options.is_private;
   with_stacks_ = options.stack;
   has_cause_ = was_refused_ = false;
   exit_status_.reset();
@@ -229,7 +240,8 @@ void EndingRecorder::on_error(std::string_view message, bool is_fatal,
 
 void EndingRecorder::write_error(ErrorEvent error, std::string_view utf8,
                                  std::size_t calls) {
-  if (with_messages_) error.message = utf8;
+  const std::string message = with_messages_ ? masked_message(utf8) : "";
+  error.message = message;
   if (calls > 0) error.stack = events_.write_stack(calls);
   events_.write_error(error);
   has_cause_ = has_cause_ || error.is_fatal;
@@ -296,10 +308,11 @@ void EndingRecorder::write_caught_refusal(LogWriter& writer,
   const std::string_view text = buffer_.has_changed() ? buffer_.text() : "";
   if (const std::optional<r::Refusal> caught = refusal_in_buffer(text)) {
     if (!buffer_.was_polled() && !is_repeated_by_try(text, *caught))
-      write_refusal(writer, *caught, as_utf8(caught->text), phase);
+      write_refusal(writer, *caught, masked_message(as_utf8(caught->text)),
+                    phase);
   } else if (const auto told = messages_.refusal_in(pending_refusal_)) {
     if (!is_repeated_by_try(pending_refusal_, *told))
-      write_refusal(writer, *told, told->text, phase);
+      write_refusal(writer, *told, masked_message(told->text), phase);
   }
 }
 
@@ -311,9 +324,9 @@ void EndingRecorder::write_sample(LogWriter& writer,
   if (text.empty()) return;
   const std::optional<r::Refusal> caught = refusal_in_buffer(text);
   if (!caught || is_repeated_by_try(text, *caught)) return;
-  // This thread cannot convert from another encoding.
-  write_refusal(writer, *caught,
-                is_valid_utf8(caught->text) ? caught->text : "", "");
+  // This thread can neither mask nor convert from another encoding.
+  const std::string_view words = caught->known_words;
+  write_refusal(writer, *caught, is_valid_utf8(words) ? words : "", "");
 }
 
 }  // namespace autometric

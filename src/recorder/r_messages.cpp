@@ -148,9 +148,10 @@ double take_unit(std::string_view& text) {
   return power == std::string_view::npos ? 1 : std::pow(kib_bytes, power);
 }
 
-// If the text begins with what the format prints: the product of its values.
+// Removes what the format prints from the text's start, and gives the product
+// of its values.
 std::optional<double> match_format(std::string_view format,
-                                   std::string_view text) {
+                                   std::string_view& text) {
   double product = 1;
   while (remove_start(text, take_literal(format))) {
     if (format.empty()) return product;
@@ -171,10 +172,13 @@ std::optional<Refusal> find_refusal(const RefusalFormat& known,
   for (std::size_t at = message.find(start); at < message.size();
        at = message.find(start, at + 1)) {
     const std::string_view rest = message.substr(at);
-    const std::optional<double> product = match_format(format, rest);
+    std::string_view after = rest;
+    const std::optional<double> product = match_format(format, after);
     if (!product) continue;
-    Refusal refusal{
-        trimmed(rest.substr(0, rest.find('\n'))), known.resource, {}};
+    Refusal refusal{trimmed(rest.substr(0, rest.find('\n'))),
+                    known.resource,
+                    {},
+                    rest.substr(0, rest.size() - after.size())};
     const double bytes = *product * known.unit_bytes;
     if (bytes > 0) refusal.bytes = std::llround(std::min(bytes, 9e18));
     return refusal;

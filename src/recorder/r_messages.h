@@ -15,6 +15,7 @@ struct Refusal {
   std::string_view text;  // From where the message says so to the line's end.
   std::string_view resource;
   os::Metric bytes;
+  std::string_view known_words;  // The start of `text`, with none of the job's.
 };
 
 class Messages {

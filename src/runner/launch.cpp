@@ -7,6 +7,7 @@
 #include "format/format.h"
 #include "os/runner/command.h"
 #include "os/self.h"
+#include "recorder/secrets.h"
 #include "runner/control_pipe.h"
 #include "runner/run_outputs.h"
 #include "runner/stream_capture.h"
@@ -24,7 +25,9 @@ constexpr std::int64_t slow_poll_ns = 200'000'000;
 
 std::int64_t from_now(std::int64_t ns) { return os::steady_ns() + ns; }
 
-std::string program_name(const std::string& program) {
+// The word may be a whole command line that was quoted by mistake.
+std::string program_name(const std::string& word) {
+  const std::string program = mask_secrets(word);
   return program.substr(program.find_last_of("/\\") + 1);
 }
 

@@ -9,6 +9,7 @@
 #include "os/runner/events.h"
 #include "os/runner/host.h"
 #include "os/self.h"
+#include "recorder/secrets.h"
 #include "runner/control_pipe.h"
 #include "runner/modes.h"
 #include "runner/package.h"
@@ -19,7 +20,8 @@ namespace autometric::runner {
 namespace {
 
 int print_error(const std::string& text, int status) {
-  std::fprintf(stderr, "autometric run: %s\n", printable(text).c_str());
+  std::fprintf(stderr, "autometric run: %s\n",
+               printable(mask_secrets(text)).c_str());
   return status;
 }
 

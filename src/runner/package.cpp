@@ -72,6 +72,7 @@ std::string package_file(const std::string& name) {
 void set_auto_variables(const Settings& settings, const std::string& run) {
   set_variable("AUTOMETRIC_AUTO", absolute_path(settings.auto_folder));
   set_variable("AUTOMETRIC_PARENT", run);
+  if (settings.options.is_private) set_variable("AUTOMETRIC_PRIVATE", "true");
   if (!settings.interval_text.empty()) {
     set_variable("AUTOMETRIC_SECONDS", settings.interval_text);
   }

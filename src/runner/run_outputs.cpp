@@ -8,6 +8,7 @@
 #include "recorder/log_writer.h"
 #include "recorder/node_monitor.h"
 #include "recorder/scheduler.h"
+#include "recorder/secrets.h"
 #include "runner/package.h"
 #include "runner/text.h"
 
@@ -48,7 +49,7 @@ RunOutputs::RunOutputs(const Settings& settings, const std::string& name,
                        os::Pid pid)
     : settings_(settings), run_(Identity::fresh().run) {
   check_names(settings.options);
-  report_.name = settings.name.empty() ? name : settings.name;
+  report_.name = mask_secrets(settings.name.empty() ? name : settings.name);
   report_.limits = os::ResourceLimits(pid, "").limits();
   Words warnings;
   files_ = create_files(
@@ -61,8 +62,13 @@ RunOutputs::RunOutputs(const Settings& settings, const std::string& name,
 }
 
 void RunOutputs::describe_environment() {
-  report_.command = settings_.command;
-  report_.message = settings_.options.message;
+  const SecretMasker masker;
+  report_.command = masker.mask_words(settings_.command);
+  if (!settings_.options.is_private) {
+    report_.message = masker.mask(settings_.options.message);
+  } else if (!report_.command.empty()) {
+    report_.command.resize(1);
+  }
   report_.folder = working_folder();
   report_.user = user_name();
   report_.system = system_name();
@@ -82,7 +88,8 @@ bool RunOutputs::start(std::vector<Watched> watched, bool launched) {
   options.parent = parent_;
   options.watched = std::move(watched);
   options.launched = launched;
-  options.command = shell_line(settings_.command);
+  options.command = shell_line(report_.command);
+  options.message = report_.message;
   options.metrics.temporary_folder = temporary_folder();
   opened_ns_ = os::steady_ns();
   report_.start_us = os::wall_us();
@@ -150,10 +157,10 @@ void RunOutputs::write_info(std::int64_t patience_ns) {
 // log_run() raises the warnings in R instead.
 void RunOutputs::warn(const std::string& warning) {
   if (warning.empty()) return;
-  warnings_.push_back(warning);
+  warnings_.push_back(mask_secrets(warning));
   if (settings_.has_control_pipe) return;
   write_all(standard_handle(Standard::err),
-            "autometric: " + printable(warning) + "\n");
+            "autometric: " + printable(warnings_.back()) + "\n");
 }
 
 void RunOutputs::print_summary() const {

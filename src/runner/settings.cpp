@@ -131,7 +131,7 @@ struct Option {
 };
 
 // clang-format off
-constexpr std::array<Option, 21> options{{
+constexpr std::array<Option, 22> options{{
     {"--prefix", "-p", "AUTOMETRIC_PREFIX", Takes::value,
      [](Settings& s, const Value& v) { s.prefix = as_text(v); s.log = ""; }},
     {"--log", "-l", "AUTOMETRIC_LOG", Takes::value,
@@ -155,6 +155,8 @@ constexpr std::array<Option, 21> options{{
      [](Settings& s, const Value& v) { s.name = as_text(v); }},
     {"--message", "-m", "AUTOMETRIC_MESSAGE", Takes::value,
      [](Settings& s, const Value& v) { s.options.message = v.text; }},
+    {"--private", "", "AUTOMETRIC_PRIVATE", Takes::nothing,
+     [](Settings& s, const Value& v) { s.options.is_private = as_flag(v); }},
     {"--capture", "-c", "AUTOMETRIC_CAPTURE", Takes::value,
      [](Settings& s, const Value& v) { s.capture = as_streams(v); }},
     {"--echo", "", "AUTOMETRIC_ECHO", Takes::value,
@@ -328,6 +330,9 @@ What to record:
                        all but loopback where the system marks none as such
   -n, --name TEXT      The run's name. Default: the program's
   -m, --message TEXT   A note to keep with the run.
+      --private        Record no arguments and no note; with --auto, no error
+                       messages or names of elements either. Passwords and
+                       tokens are masked even without it.
   -b, --before N       Watch the node for N seconds before the command, as
                        the phase "baseline: before".
   -a, --after N        The same after it, as "baseline: after".

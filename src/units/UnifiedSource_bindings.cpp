@@ -9,6 +9,7 @@
 #include "bind_record_phases.cpp"  // NOLINT
 #include "bind_samples.cpp"  // NOLINT
 #include "bind_script.cpp"  // NOLINT
+#include "bind_secrets.cpp"  // NOLINT
 #include "bind_stack.cpp"  // NOLINT
 #include "bind_system.cpp"  // NOLINT
 #include "bind_tables.cpp"  // NOLINT

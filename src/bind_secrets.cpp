@@ -1,0 +1,50 @@
+// The binding of the masker. See bind_record.h for its rules.
+#include "bind_record.h"
+
+#include <array>
+#include <unordered_map>
+
+#include "recorder/secrets.h"
+
+namespace {
+
+// The masked form of each distinct string that holds a secret.
+std::unordered_map<SEXP, std::string> masked_strings(SEXP texts) {
+  const autometric::SecretMasker masker;
+  std::unordered_map<SEXP, std::string> changes;
+  // A column repeats a few strings, each of which R stores once.
+  std::array<SEXP, 1021> seen{};
+  for (R_xlen_t i = 0, size = Rf_xlength(texts); i < size; ++i) {
+    SEXP text = STRING_ELT(texts, i);
+    SEXP& slot = seen[reinterpret_cast<std::uintptr_t>(text) % seen.size()];
+    if (text == slot || text == NA_STRING) continue;
+    slot = text;
+    const std::string_view utf8 = autometric::bindings::utf8_text(text);
+    std::string masked = masker.mask(utf8);
+    if (masked != utf8) changes.emplace(text, std::move(masked));
+  }
+  return changes;
+}
+
+}  // namespace
+
+// Replies `texts`, or a masked copy if any holds a secret; NULL without memory.
+// [[Rcpp::export(rng = false)]]
+void core_mask_secrets(SEXP out, SEXP texts) {
+  using autometric::bindings::reply;
+  std::unordered_map<SEXP, std::string> changes;
+  try {
+    if (Rf_xlength(texts) > 0) changes = masked_strings(texts);
+  } catch (const std::bad_alloc&) {
+    return reply(out, R_NilValue);
+  }
+  if (changes.empty()) return reply(out, texts);
+  SEXP result = Rf_protect(Rf_duplicate(texts));
+  for (R_xlen_t i = 0, size = Rf_xlength(texts); i < size; ++i) {
+    const auto found = changes.find(STRING_ELT(texts, i));
+    if (found == changes.end()) continue;
+    SET_STRING_ELT(result, i, Rf_mkCharCE(found->second.c_str(), CE_UTF8));
+  }
+  reply(out, result);
+  Rf_unprotect(1);
+}
