@@ -237,7 +237,8 @@ test_that("unrelated commands are kept apart, and only R gets R code", {
   kinds <- c(
     "samtools sort -o x.bam in.bam" = "samtools sort", "gzip big.txt" = "gzip",
     "python -m train --seed 4" = "python -m train",
-    "sh -c 'make all -j 4'" = "sh -c make all -j N", "./run.sh 3" = "run.sh"
+    "sh -c 'make all -j 4'" = "sh -c <code bacf>", "./run.sh 3" = "run.sh",
+    "sh -c 'make all -j 16'" = "sh -c <code bacf>"
   )
   expect_identical(vapply(names(kinds), command_kind, ""), kinds)
 })
