@@ -38,7 +38,7 @@ test_that("every kind of record fills its table, in bytes and seconds", {
       mean_memory = 2048e3, cpu_seconds = 7, read_bytes = 1024,
       write_bytes = 2048, oom_kills = 1, records_signals = FALSE,
       records_errors = FALSE, records_stack = FALSE, exact_peak = FALSE,
-      records_end = TRUE, garbage_collected = TRUE
+      records_end = TRUE, garbage_collected = TRUE, private = FALSE
     )
   )
   expect_identical(
