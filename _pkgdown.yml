@@ -18,7 +18,7 @@ reference:
 articles:
   - title: Guides
     navbar: Guides
-    contents: [autometric, engines, post-mortem, stacks, advice, phases, packages, plots, commands, other-formats]
+    contents: [autometric, engines, post-mortem, stacks, advice, phases, packages, plots, commands, secrets, other-formats]
   - title: Reference
     navbar: Reference
     contents: [metrics, platforms, format, performance]
