@@ -5,10 +5,8 @@
 # error that reaches the last of them has failed the task. Parents send this to
 # workers of other releases, so it may only gain fields.
 auto_tasks <- function(name, positions = NULL, names = NULL, catches = 0L) {
-  list(
-    name = name, positions = positions,
-    names = if (!isTRUE(recording$private)) names, catches = catches
-  )
+  if (recording$private || auto_state$private) names <- NULL
+  list(name = name, positions = positions, names = names, catches = catches)
 }
 
 # For tasks that are launched one by one: the nth of its name in this process.

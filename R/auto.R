@@ -57,7 +57,7 @@ log_auto <- function(dir = Sys.getenv("AUTOMETRIC_AUTO"), ...) {
 
 auto_state <- list2env(parent = emptyenv(), list(
   counts = new.env(parent = emptyenv()), hooks = new.env(parent = emptyenv()),
-  explaining_seconds = 0
+  explaining_seconds = 0, private = FALSE
 ))
 
 # The variables that turn the switch on in a child. `settings` are arguments of
@@ -112,6 +112,8 @@ auto_enable <- function(variables) {
   auto_state$dir <- variables[["AUTOMETRIC_AUTO"]]
   auto_state$since <- auto_state$since %||% as.double(Sys.time())
   auto_set_variables(c(variables, AUTOMETRIC_PARENT = active_run()))
+  # Workers log the names that this process sends, even while it does not.
+  auto_state$private <- recording_default("private", FALSE)
 }
 
 auto_start_run <- function() {

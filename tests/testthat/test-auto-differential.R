@@ -1,0 +1,41 @@
+# Generated programs do the same with the switch as without. For a longer search,
+# set TEST_SEEDS to such as "1:50".
+
+# What differs between any two runs: addresses, temporary names, ids and times.
+steady_lines <- function(lines) {
+  lines <- grep("^autometric: ", lines, value = TRUE, invert = TRUE)
+  changing <- c(
+    "0x[0-9a-f]+", "/tmp[^ \"')]*", "[0-9a-f]{32}(-[0-9]+)?", "(pid|PID)[ =]*[0-9]+",
+    "[0-9-]{10}[ T][0-9:.]{8,}", "^Master: .*CPU.*"
+  )
+  gsub(paste(changing, collapse = "|"), "...", lines)
+}
+
+calls_of_engine <- c(
+  forks = 60L, clusters = 60L, new_clusters = 8L, foreach = 30L, future = 25L,
+  BiocParallel = 15L, mirai = 40L, clustermq = 8L, batchtools = 4L, callr = 6L
+)
+
+for (name in names(program_engines)) {
+  test_that(paste("a program on", name, "cannot tell that the switch is on"), {
+    engine <- program_engines[[name]]
+    skip_unless_engine(engine$needs, "withr")
+    skip_on_os("windows")
+    for (seed in eval(str2lang(Sys.getenv("TEST_SEEDS", "1")))) {
+      withr::local_seed(seed)
+      program <- random_program(engine, calls_of_engine[[name]])
+      plain <- run_unaware(program, switch = FALSE)
+      logged <- run_unaware(program)
+      info <- paste("seed", seed)
+      expect_true(paste("call", calls_of_engine[[name]], "") %in% plain$out, info)
+      for (stream in c("out", "err")) {
+        expect_identical(
+          steady_lines(logged[[stream]]), steady_lines(plain[[stream]]),
+          info = info
+        )
+      }
+      expect_identical(logged$status, plain$status, info = info)
+      expect_gt(length(task_names(log_load(logged$logs))), 0L)
+    }
+  })
+}
