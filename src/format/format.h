@@ -9,7 +9,7 @@
 
 namespace autometric::format {
 
-inline constexpr std::string_view package_version = "1.1.0";
+inline constexpr std::string_view package_version = "1.2.0";
 
 inline constexpr std::string_view sample_marker = "__AUTOMETRIC__";
 inline constexpr std::string_view record_marker = "__AM1__";
