@@ -25,8 +25,8 @@ core_rewatch_signals <- function() {
     invisible(.Call(`_autometric_core_rewatch_signals`))
 }
 
-core_helper_output <- function(out, command, seconds) {
-    invisible(.Call(`_autometric_core_helper_output`, out, command, seconds))
+core_helper_output <- function(out, command, seconds, root) {
+    invisible(.Call(`_autometric_core_helper_output`, out, command, seconds, root))
 }
 
 cpp_line_prefixes <- function(before) {

@@ -96,11 +96,12 @@ is_starting <- function() {
 # In a child, takes back what only served to load this package.
 auto_hide_entry <- function() {
   packages <- getOption("defaultPackages")
-  is_listed <- grepl("(^|,)autometric$", Sys.getenv("R_DEFAULT_PACKAGES"))
+  is_listed <- has_default_package() &&
+    grepl("(^|,)autometric$", Sys.getenv("R_DEFAULT_PACKAGES"))
   if (is_listed && "autometric" %in% packages) {
     options(defaultPackages = packages[-max(which(packages == "autometric"))])
   }
-  is_forwarder <- function(libraries) endsWith(libraries, "/autometric/auto")
+  is_forwarder <- function(libraries) grepl("/autometric/auto$", libraries)
   if (any(is_forwarder(.Library.site))) {
     rebind(".Library.site", baseenv(), .Library.site[!is_forwarder(.Library.site)])
   }

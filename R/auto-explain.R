@@ -61,6 +61,7 @@ helper_lines <- function(seconds, words) {
   }
   settings <- paste0(names(variables), "=", variables)
   command <- paste(c("env", settings, shQuote(rscript), arguments), collapse = " ")
-  text <- core_value(core_helper_output, command, seconds)
+  root <- getOption("autometric_root", "")
+  text <- core_value(core_helper_output, command, seconds, root)
   strsplit(text, "\n", fixed = TRUE)[[1L]]
 }

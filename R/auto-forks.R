@@ -128,7 +128,7 @@ auto_load_fork_functions <- function() {
     "sendMaster", "mc.set.stream", "mcinteractive", "mcaffinity", "closeStdout"
   )
   mget(names, asNamespace("parallel"), ifnotfound = list(NULL))
-  compiler::enableJIT
+  if (isNamespaceLoaded("compiler")) compiler::enableJIT
 }
 
 # Where the parent has stopped its log or moved it elsewhere. The fork still

@@ -183,13 +183,6 @@ live_heap_bytes <- function() {
   sum(cells * c(7 * .Machine$sizeof.pointer, 8))
 }
 
-# Names the time from now on that is outside any phase. It becomes a phase only
-# if it lasts 0.1 s, takes 10 MB or ends in a failure, and only in a run that
-# has had no phase of its own. NULL ends it.
-phase_suggest <- function(label) {
-  .Call(`_autometric_core_phase_suggest`, label)
-}
-
 # The `phases` table of the active run, else of the last one, with a row for
 # each name and each open phase. It comes from memory: a log may be a stream.
 active_phase_totals <- function() {

@@ -71,13 +71,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_helper_output
-void core_helper_output(SEXP out, SEXP command, SEXP seconds);
-RcppExport SEXP _autometric_core_helper_output(SEXP outSEXP, SEXP commandSEXP, SEXP secondsSEXP) {
+void core_helper_output(SEXP out, SEXP command, SEXP seconds, SEXP root);
+RcppExport SEXP _autometric_core_helper_output(SEXP outSEXP, SEXP commandSEXP, SEXP secondsSEXP, SEXP rootSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
     Rcpp::traits::input_parameter< SEXP >::type command(commandSEXP);
     Rcpp::traits::input_parameter< SEXP >::type seconds(secondsSEXP);
-    core_helper_output(out, command, seconds);
+    Rcpp::traits::input_parameter< SEXP >::type root(rootSEXP);
+    core_helper_output(out, command, seconds, root);
     return R_NilValue;
 END_RCPP
 }
@@ -658,7 +659,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_note_condition", (DL_FUNC) &_autometric_core_note_condition, 2},
     {"_autometric_core_default_signals", (DL_FUNC) &_autometric_core_default_signals, 1},
     {"_autometric_core_rewatch_signals", (DL_FUNC) &_autometric_core_rewatch_signals, 0},
-    {"_autometric_core_helper_output", (DL_FUNC) &_autometric_core_helper_output, 3},
+    {"_autometric_core_helper_output", (DL_FUNC) &_autometric_core_helper_output, 4},
     {"_autometric_cpp_line_prefixes", (DL_FUNC) &_autometric_cpp_line_prefixes, 1},
     {"_autometric_cpp_reader_keywords", (DL_FUNC) &_autometric_cpp_reader_keywords, 3},
     {"_autometric_cpp_reader_output", (DL_FUNC) &_autometric_cpp_reader_output, 1},

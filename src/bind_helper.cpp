@@ -7,11 +7,27 @@
 #include <utility>
 
 #include "os/helper_command.h"
+#include "os/resource_limits.h"
 #include "os/self.h"
 
-// Replies what the shell's `command` has printed, or "" after `seconds`.
+namespace {
+
+// An R that reads logs takes about 100 MB. Passing a job's limit can get all of
+// its processes killed, or the job marked as failed.
+bool has_room_for_helper(const std::string& root) {
+  constexpr std::int64_t needed_bytes = 130'000'000;
+  autometric::os::ResourceLimits system(autometric::os::own_pid(), root);
+  const autometric::os::Metric limit = system.limits().group_memory_bytes;
+  const autometric::os::Metric used = system.group_memory_bytes();
+  return !limit || !used || *limit - *used >= needed_bytes;
+}
+
+}  // namespace
+
+// Replies what the shell's `command` has printed, or "" after `seconds`. `root`
+// is put before /proc and /sys.
 // [[Rcpp::export(rng = false)]]
-void core_helper_output(SEXP out, SEXP command, SEXP seconds) {
+void core_helper_output(SEXP out, SEXP command, SEXP seconds, SEXP root) {
   namespace bindings = autometric::bindings;
   namespace os = autometric::os;
   static auto& text = *new std::string();
@@ -23,6 +39,7 @@ void core_helper_output(SEXP out, SEXP command, SEXP seconds) {
       suspended != nullptr ? std::exchange(*suspended, 0) : 0;
   text.clear();
   bindings::ignoring_failure([&] {
+    if (!has_room_for_helper(CHAR(STRING_ELT(root, 0)))) return;
     text = os::helper_output(CHAR(STRING_ELT(command, 0)), deadline_ns);
   });
   if (suspended != nullptr) *suspended = was_suspended;

@@ -17,7 +17,13 @@ local({
   }
   copies <- c(dirname(dirname(frame$pkgpath)), file.path(.libPaths(), "autometric"))
   copy <- Find(serves, copies)
-  if (is.null(copy)) stop("autometric is not installed for this version of R")
+  if (is.null(copy)) {
+    # As R starts, it warns of a missing package itself.
+    if (identical(sys.call(1L), quote(.First.sys()))) {
+      do.call(return, list(FALSE), envir = sys.frame(2L))
+    }
+    stop("autometric is not installed for this version of R")
+  }
 
   # On its way out, loadNamespace() forgets the namespace that it has begun.
   loading <- "__NameSpacesLoading__"

@@ -1,10 +1,7 @@
 # For R_TESTS, whose file R runs as it starts, with only base loaded. This one
 # loads autometric, which starts the log, once the profiles have run.
 local({
-  # Under `R --verbose`, source() would show this code's value.
-  sourcing <- Find(function(frame) "ofile" %in% names(frame), sys.frames(), TRUE)
-  sourcing$verbose <- sourcing$echo <- sourcing$print.eval <- FALSE
-  here <- normalizePath(dirname(sourcing$ofile))
+  here <- normalizePath(dirname(dynGet("ofile")))
 
   # R halts if it cannot read this file, so children come in another way. Only
   # the steps of R CMD check have none.
@@ -21,7 +18,7 @@ local({
     unlockBinding(".First.sys", baseenv())
     assign(".First.sys", first, baseenv())
     lockBinding(".First.sys", baseenv())
-    tryCatch(loadNamespace("autometric", here), error = function(error) NULL)
+    requireNamespace("autometric", lib.loc = here, quietly = TRUE)
     # On Windows this needs a moment when no handler is established.
     add_error_handler <- .getNamespace("autometric")$add_error_handler
     if (!is.null(add_error_handler)) add_error_handler()

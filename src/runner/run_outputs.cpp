@@ -58,6 +58,9 @@ RunOutputs::RunOutputs(const Settings& settings, const std::string& name,
   describe_environment();
   if (!settings.command.empty() && !settings.auto_folder.empty()) {
     set_auto_variables(settings, run_);
+    // The runner's warning then serves for the whole job.
+    if (!files_.failure.empty())
+      set_variable("AUTOMETRIC_WARNED", os::environment("AUTOMETRIC_AUTO"));
   }
 }
 

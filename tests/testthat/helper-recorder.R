@@ -52,3 +52,28 @@ local_file_server <- function(frame = parent.frame()) {
   testthat::skip_if_not(server$is_alive(), "FUSE cannot be mounted here")
   list(mount = mount, folder = folder, delay = delay)
 }
+
+# A made-up cgroup of version 2 for this process, with a limit of 1 GB on its
+# parent. Gives a function that sets the group's use and its count of kills.
+local_cgroup <- function(frame = parent.frame()) {
+  root <- withr::local_tempdir(.local_envir = frame)
+  withr::local_options(autometric_root = root, .local_envir = frame)
+  # In place and at one length, as the recorder keeps these files open.
+  put <- function(path, text) {
+    path <- file.path(root, path)
+    dir.create(dirname(path), recursive = TRUE, showWarnings = FALSE)
+    connection <- file(path, if (file.exists(path)) "r+b" else "wb")
+    on.exit(close(connection))
+    writeLines(text, connection)
+  }
+  put(file.path("proc", Sys.getpid(), "cgroup"), "0::/job/task")
+  put("proc/self/mountinfo", "30 20 0:26 / /cg rw - cgroup2 none rw")
+  put("proc/meminfo", "MemTotal: 16000000 kB")
+  put("cg/job/memory.max", "1024000000")
+  put("cg/job/memory.stat", c("active_file 2048000", "inactive_file 3072000"))
+  put("cg/job/cpu.max", "50000 100000")
+  function(use, kills = 0L) {
+    put("cg/job/memory.current", sprintf("%012.0f", use + 5120000))
+    put("cg/job/task/memory.events", paste("oom_kill", kills + 4L))
+  }
+}

@@ -131,7 +131,7 @@ test_that("reading one phase's children does not stop the polls of the next", {
 
 test_that("a suggested phase is kept only if it lasts or takes memory", {
   log <- record_worker(quote({
-    suggest <- autometric:::phase_suggest
+    suggest <- autometric:::core_phase_suggest
     for (i in 1:2) suggest("quick")
     suggest("slow")
     Sys.sleep(0.15)
