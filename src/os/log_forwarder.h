@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "os/platform.h"
+#include "os/posix/descriptor.h"
 
 namespace autometric::os {
 
@@ -44,11 +45,6 @@ int forward_log(const char* path);
 // The job's end of the pipes.
 class ForwarderLink {
  public:
-  ForwarderLink() = default;
-  ~ForwarderLink() { close(); }
-  ForwarderLink(const ForwarderLink&) = delete;
-  ForwarderLink& operator=(const ForwarderLink&) = delete;
-
   // The forwarder is not left as a child of the caller. It ends once all copies
   // of the link are closed and its records are written.
   bool start(const std::string& program, const std::string& path);
@@ -59,6 +55,9 @@ class ForwarderLink {
   // Takes whole lines. Safe in a signal handler. Returns 0 or an error code.
   int write(std::string_view bytes);
 
+  // Whether the job has closed the link.
+  bool is_lost() const { return records_.number() < 0; }
+
   // The latest that has arrived.
   const ForwarderReport& report();
 
@@ -67,8 +66,8 @@ class ForwarderLink {
   void close();
 
  private:
-  int records_ = -1;
-  int reports_ = -1;
+  Descriptor records_;
+  Descriptor reports_;
   std::int64_t requests_ = 0;
   ForwarderReport report_;
   std::atomic<bool> is_full_{false};
@@ -85,6 +84,7 @@ class ForwarderLink {
   bool start(const std::string&, const std::string&) { return false; }
   bool share(const ForwarderLink&) { return false; }
   int write(std::string_view) { return 1; }
+  bool is_lost() const { return false; }
   const ForwarderReport& report() { return report_; }
   bool drain(std::int64_t) { return false; }
   void close() {}

@@ -52,17 +52,35 @@ class Output {
   int open(const std::string& path);
   void close();
 
+#ifdef AUTOMETRIC_POSIX
+  // For a forked child: takes its parent's destination, without opening a path.
+  void follow(const Output& parent);
+
+  // Without a descriptor, each write opens the destination for itself. That is
+  // so after release(), and once the job has closed ours. hold() gets one again
+  // and returns 0 or an error code.
+  int hold();
+  void release();
+
+  // False if the path names a descriptor that now has another file.
+  bool is_reachable() const;
+#else
+  void follow(const Output&) {}
+  int hold() { return 1; }
+  void release() {}
+  bool is_reachable() const { return true; }
+#endif
+
   // Appends in one piece, which for a pipe is at most max_write_bytes. It never
-  // waits for a reader,
-  // never raises a signal, and leaves room in a pipe for the job's own output.
-  // Returns 0 or an error code.
+  // waits for a reader, never raises a signal, and leaves room in a pipe for
+  // the job's own output. Returns 0 or an error code.
   int write(std::string_view bytes, Priority priority);
 
   // Up to how many bytes several records should share a write.
   std::size_t batch_bytes() const;
 
-  // Opens the path again if the file was deleted or moved. True if writing now
-  // goes to a new or truncated file.
+  // Opens the path again if the file was deleted or moved, or the job has
+  // closed our descriptor. True if writing now goes to a new or truncated file.
   bool reopen_if_rotated();
 
   static std::string describe(int error_code);

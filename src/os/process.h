@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "os/platform.h"
+#include "os/posix/descriptor.h"
 
 namespace autometric::os {
 
@@ -144,7 +145,12 @@ class Process {
     std::swap(pid_, other.pid_);
     std::swap(root_, other.root_);
     std::swap(start_, other.start_);
+#ifdef AUTOMETRIC_LINUX
+    for (std::size_t i = 0; i < kept_.size(); ++i)
+      kept_[i].swap(other.kept_[i]);
+#else
     std::swap(handles_, other.handles_);
+#endif
     std::swap(slots_, other.slots_);
   }
 
@@ -153,7 +159,11 @@ class Process {
   Pid pid_ = 0;
   const char* root_ = "";
   std::int64_t start_ = 0;
+#ifdef AUTOMETRIC_LINUX
+  std::array<Descriptor, 3> kept_;
+#else
   std::array<Handle, 4> handles_{no_handle, no_handle, no_handle, no_handle};
+#endif
   std::array<std::int64_t, 15> slots_{};
 };
 

@@ -145,7 +145,7 @@ void ActiveRun::announce_change() {
 }
 
 void ActiveRun::flush_change(Lock& lock, std::int64_t now_ns) {
-  destination_.forward_if_slow();
+  destination_.forward_if_needed();
   writer_.flush();
   const bool must_wake = sampler_.note_phase_change(now_ns);
   lock.unlock();
@@ -196,7 +196,7 @@ void ActiveRun::record_value(std::string_view name,
       .text(name)
       .real(value);
   writer_.commit(os::Priority::routine);
-  destination_.forward_if_slow();
+  destination_.forward_if_needed();
   writer_.flush();
 }
 

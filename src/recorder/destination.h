@@ -54,8 +54,10 @@ class FileDestination final : public Destination {
   void open(const std::string& path, const std::string& forwarder,
             const FileDestination* inherited = nullptr);
 
-  // Hands a local file that has turned slow to a forwarder. Allocates.
-  void forward_if_slow();
+  // Starts a forwarder for a local file that has turned slow, or in place of
+  // one whose link the job has closed. Until then such a file is written
+  // directly. Allocates.
+  void forward_if_needed();
 
   int write(std::string_view lines, os::Priority priority) override;
   std::size_t batch_bytes() const override;
@@ -65,13 +67,17 @@ class FileDestination final : public Destination {
   void close() override;
 
  private:
+  bool start_forwarder();
+
   std::string path_;
   std::string forwarder_;
   os::Output output_;
   os::ForwarderLink link_;
   std::atomic<bool> is_forwarded_{false};
+  std::atomic<bool> has_lost_link_{false};
   std::atomic<int> slow_writes_{0};  // In a row.
   std::int64_t new_files_ = 0;
+  std::int64_t earlier_losses_ = 0;  // Of the forwarders before this one.
 };
 
 }  // namespace autometric

@@ -26,6 +26,7 @@
 #include "os/macos/signals.cpp"  // NOLINT
 #include "os/nvidia/nvml.cpp"  // NOLINT
 #include "os/posix/checked_read.cpp"  // NOLINT
+#include "os/posix/descriptor.cpp"  // NOLINT
 #include "os/posix/forwarder_link.cpp"  // NOLINT
 #include "os/posix/helper_command.cpp"  // NOLINT
 #include "os/posix/output.cpp"  // NOLINT

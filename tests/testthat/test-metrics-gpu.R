@@ -1,6 +1,6 @@
 # GPUs are those of stand-ins/nvml.c, which needs NVIDIA's header to build.
 
-measure_gpus <- function(fault = "") {
+measure_gpus <- function(fault = "", code = NULL) {
   testthat::skip_on_cran()
   skip_unless_linux()
   cache <- Sys.getenv("XDG_CACHE_HOME", "~/.cache")
@@ -10,7 +10,7 @@ measure_gpus <- function(fault = "") {
   flags <- c("-shared", "-fPIC", "-I", dirname(header[1]))
   library <- local_program("nvml.c", "libnvidia-ml.so.1", flags)
   measure(
-    NULL, c("system", "gpu"),
+    code, c("system", "gpu"),
     env = c(LD_LIBRARY_PATH = dirname(library), STAND_IN = fault)
   )
 }
@@ -47,4 +47,14 @@ test_that("a driver that fails or hangs costs only the GPU metrics", {
     expect_length(readings(log, "gpu_busy"), 0L)
     expect_gt(length(readings(log, "load1")), 0L)
   }
+})
+
+test_that("the driver is left alone once the job has closed its descriptors", {
+  job <- local_descriptor_job(quote(log_stop()))
+  log <- measure_gpus(code = bquote({
+    wait_for(any(grepl("|gpu_busy=", readLines(path), fixed = TRUE)))
+    .(job)
+    quit()
+  }))
+  expect_true(log$runs$ended)
 })

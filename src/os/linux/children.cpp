@@ -62,7 +62,7 @@ std::size_t find_orphans(std::string_view marker, Pid* found,
 // others, a search reads the parent of every process that may be new.
 struct ChildFinder::State {
   std::string root;
-  File loadavg;
+  KeptFile loadavg;
   bool is_prepared = false;
   bool listed = false;
   Metric newest_pid;

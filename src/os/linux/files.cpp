@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <charconv>
 #include <cstring>
@@ -19,14 +20,10 @@ const std::int64_t bytes_per_page = sysconf(_SC_PAGESIZE);
 
 bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\n'; }
 
-ssize_t read_at(int descriptor, char* buffer, std::size_t size,
-                std::size_t offset) {
-  ssize_t count = 0;
-  do {
-    count = pread(descriptor, buffer, size, static_cast<off_t>(offset));
-  } while (count < 0 && errno == EINTR);
-  return count;
-}
+// Few of the job's files are opened in this way, so it marks ours. An emulated
+// kernel may not report the flag.
+constexpr int file_flags = O_RDONLY | O_NOFOLLOW;
+std::atomic<bool> is_mark_reported{false};
 
 }  // namespace
 
@@ -44,47 +41,45 @@ Path& Path::operator<<(std::int64_t number) {
   return *this << digits.data();
 }
 
-int open_file(const Path& path) {
-  return ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-}
+File::File(const Path& path)
+    : descriptor_(::open(path.c_str(), file_flags | O_CLOEXEC)) {}
 
-Text read_start(int descriptor, char* buffer, std::size_t size) {
-  const ssize_t count = read_at(descriptor, buffer, size, 0);
-  if (count < 0) return std::nullopt;
-  return std::string_view(buffer, static_cast<std::size_t>(count));
-}
-
-Text read_whole(int descriptor, char* buffer, std::size_t size) {
-  std::size_t filled = 0;
-  while (filled < size) {
-    const ssize_t count =
-        read_at(descriptor, buffer + filled, size - filled, filled);
-    if (count < 0) return std::nullopt;
-    if (count == 0) break;
-    filled += static_cast<std::size_t>(count);
-  }
-  return std::string_view(buffer, filled);
-}
-
-bool File::open(const Path& path) {
-  close();
-  descriptor_ = open_file(path);
-  return is_open();
-}
-
-void File::close() {
+// A read can take milliseconds, in which the job may have taken the number.
+File::~File() {
   if (!is_open()) return;
   const int reason = errno;
-  ::close(descriptor_);
-  descriptor_ = -1;
+  const bool is_marked = has_flags(descriptor_, file_flags);
+  if (is_marked) is_mark_reported = true;
+  if (is_marked || !is_mark_reported) ::close(descriptor_);
   errno = reason;
 }
 
-Metric File::read_number() const {
-  std::array<char, 32> buffer;
-  Text text = read(buffer);
-  return text ? take_number(*text) : std::nullopt;
+std::ptrdiff_t File::read_at(char* buffer, std::size_t size,
+                             std::size_t offset) const {
+  if (!is_open()) return -1;
+  ssize_t count = 0;
+  do {
+    count = pread(descriptor_, buffer, size, static_cast<off_t>(offset));
+  } while (count < 0 && errno == EINTR);
+  return count;
 }
+
+bool KeptFile::open(const Path& path) {
+  close();
+  path_ = path;
+  return descriptor_.open(path_.c_str(), O_RDONLY);
+}
+
+std::ptrdiff_t KeptFile::read_at(char* buffer, std::size_t size,
+                                 std::size_t offset) const {
+  if (!is_open()) return -1;
+  const std::ptrdiff_t count = descriptor_.read_at(buffer, size, offset);
+  if (count >= 0 || errno != EBADF) return count;
+  if (!descriptor_.open(path_.c_str(), O_RDONLY)) return -1;
+  return descriptor_.read_at(buffer, size, offset);
+}
+
+Folder::Folder(const Path& path) { descriptor_.open_in_place(path.c_str()); }
 
 Text Folder::next() {
   // The kernel's struct linux_dirent64.
@@ -92,7 +87,7 @@ Text Folder::next() {
   constexpr std::size_t name_offset = 19;
   while (true) {
     if (at_ >= size_) {
-      const long count = syscall(SYS_getdents64, file_.descriptor(),
+      const long count = syscall(SYS_getdents64, descriptor_.number(),
                                  buffer_.data(), buffer_.size());
       if (count <= 0) return std::nullopt;
       size_ = static_cast<std::size_t>(count);

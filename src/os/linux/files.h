@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "os/platform.h"
+#include "os/posix/descriptor.h"
 
 namespace autometric::os {
 
@@ -30,66 +31,6 @@ class Path {
 
 using Text = std::optional<std::string_view>;
 
-// A descriptor for reading, or -1 with errno set.
-int open_file(const Path& path);
-
-// The file from its beginning, as far as it fits; on failure errno says why.
-// One read: enough for the files that the kernel prints in one piece.
-Text read_start(int descriptor, char* buffer, std::size_t size);
-
-// Reads on until the end, for files that come a page at a time.
-Text read_whole(int descriptor, char* buffer, std::size_t size);
-
-// A file that stays open, to be read again and again.
-class File {
- public:
-  File() = default;
-  explicit File(const Path& path) : descriptor_(open_file(path)) {}
-  ~File() { close(); }
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-
-  bool open(const Path& path);
-  void close();
-  bool is_open() const { return descriptor_ >= 0; }
-  int descriptor() const { return descriptor_; }
-
-  template <typename Buffer>
-  Text read(Buffer& buffer) const {
-    if (!is_open()) return std::nullopt;
-    return read_start(descriptor_, buffer.data(), buffer.size());
-  }
-
-  template <typename Buffer>
-  Text read_all(Buffer& buffer) const {
-    if (!is_open()) return std::nullopt;
-    return read_whole(descriptor_, buffer.data(), buffer.size());
-  }
-
-  // For a file that holds one number.
-  Metric read_number() const;
-
- private:
-  int descriptor_ = -1;
-};
-
-// The entries of a folder, other than "." and "..". Unlike opendir(), it does
-// not allocate.
-class Folder {
- public:
-  explicit Folder(const Path& path) : file_(path) {}
-  bool is_open() const { return file_.is_open(); }
-
-  // Valid until the next call.
-  Text next();
-
- private:
-  File file_;
-  std::size_t size_ = 0;
-  std::size_t at_ = 0;
-  alignas(8) std::array<char, 8192> buffer_;
-};
-
 // These remove what they return from the front of `text`.
 std::string_view take_until(std::string_view& text, char separator);
 std::string_view take_word(std::string_view& text);
@@ -99,6 +40,95 @@ Metric to_number(std::string_view word);
 inline Metric take_number(std::string_view& text) {
   return to_number(take_word(text));
 }
+
+// The ways to read a `Source`, which has a read_at() that works as pread().
+template <typename Source>
+class Readable {
+ public:
+  // The file from its beginning, as far as it fits; on failure errno says why.
+  // One read: enough for the files that the kernel prints in one piece.
+  template <typename Buffer>
+  Text read(Buffer& buffer) const {
+    const auto count = source().read_at(buffer.data(), buffer.size(), 0);
+    if (count < 0) return std::nullopt;
+    return std::string_view(buffer.data(), static_cast<std::size_t>(count));
+  }
+
+  // Reads on until the end, for files that come a page at a time.
+  template <typename Buffer>
+  Text read_all(Buffer& buffer) const {
+    std::size_t filled = 0;
+    while (filled < buffer.size()) {
+      const auto count = source().read_at(buffer.data() + filled,
+                                          buffer.size() - filled, filled);
+      if (count < 0) return std::nullopt;
+      if (count == 0) break;
+      filled += static_cast<std::size_t>(count);
+    }
+    return std::string_view(buffer.data(), filled);
+  }
+
+  // For a file that holds one number.
+  Metric read_number() const {
+    std::array<char, 32> buffer;
+    Text text = read(buffer);
+    return text ? take_number(*text) : std::nullopt;
+  }
+
+ private:
+  const Source& source() const { return static_cast<const Source&>(*this); }
+};
+
+// A file that is open for a moment. The last part of its path is not a link.
+class File : public Readable<File> {
+ public:
+  explicit File(const Path& path);
+  ~File();
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+
+  bool is_open() const { return descriptor_ >= 0; }
+  std::ptrdiff_t read_at(char* buffer, std::size_t size,
+                         std::size_t offset) const;
+
+ private:
+  int descriptor_;
+};
+
+// A file that stays open, to be read again and again. It is opened again if the
+// job closes it.
+class KeptFile : public Readable<KeptFile> {
+ public:
+  KeptFile() = default;
+  explicit KeptFile(const Path& path) { open(path); }
+
+  bool open(const Path& path);
+  void close() { descriptor_.close(); }
+  bool is_open() const { return descriptor_.is_set(); }
+  std::ptrdiff_t read_at(char* buffer, std::size_t size,
+                         std::size_t offset) const;
+
+ private:
+  Path path_{""};
+  mutable Descriptor descriptor_;
+};
+
+// The entries of a folder, other than "." and "..". Unlike opendir(), it does
+// not allocate.
+class Folder {
+ public:
+  explicit Folder(const Path& path);
+  bool is_open() const { return descriptor_.is_set(); }
+
+  // Valid until the next call.
+  Text next();
+
+ private:
+  Descriptor descriptor_;
+  std::size_t size_ = 0;
+  std::size_t at_ = 0;
+  alignas(8) std::array<char, 8192> buffer_;
+};
 
 // What follows the first word of a line, such as "VmHWM:" or "oom_kill".
 Text keyed_line(std::string_view text, std::string_view key);

@@ -78,7 +78,7 @@ void parse_swapping(std::string_view text, NodeReading& reading) {
 }
 
 // "some avg10=0.00 avg60=0.00 avg300=0.00 total=123", in microseconds.
-Metric stalled_us(const File& pressure) {
+Metric stalled_us(const KeptFile& pressure) {
   std::array<char, 256> buffer;
   std::string_view text = pressure.read(buffer).value_or("");
   std::string_view line = take_until(text, '\n');
@@ -103,8 +103,8 @@ struct Node::State {
         pressure_io(Path(root) << "/proc/pressure/io"),
         devices(root, interface_name) {}
 
-  File stat, loadavg, meminfo, vmstat;
-  File pressure_cpu, pressure_memory, pressure_io;
+  KeptFile stat, loadavg, meminfo, vmstat;
+  KeptFile pressure_cpu, pressure_memory, pressure_io;
   NodeDevices devices;
   std::array<char, 8192> buffer;
 };

@@ -15,13 +15,13 @@ namespace {
 // Visits each line of a file of any length. Of a line that overfills the
 // buffer, only the tail is seen.
 template <typename Buffer, typename Visit>
-void each_line(const File& file, Buffer& buffer, Visit visit) {
+void each_line(const KeptFile& file, Buffer& buffer, Visit visit) {
   std::size_t kept = 0;
-  for (off_t offset = 0; file.is_open();) {
-    const ssize_t count = pread(file.descriptor(), buffer.data() + kept,
-                                buffer.size() - kept, offset);
+  for (std::size_t offset = 0; file.is_open();) {
+    const ssize_t count =
+        file.read_at(buffer.data() + kept, buffer.size() - kept, offset);
     if (count <= 0) return;
-    offset += count;
+    offset += static_cast<std::size_t>(count);
     std::string_view text(buffer.data(),
                           kept + static_cast<std::size_t>(count));
     while (text.find('\n') != std::string_view::npos) {

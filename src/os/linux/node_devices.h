@@ -27,8 +27,8 @@ class NodeDevices {
 
   std::string root_;
   std::string interface_name_;
-  File diskstats_;
-  File net_dev_;
+  KeptFile diskstats_;
+  KeptFile net_dev_;
   std::array<char, 16384> buffer_;
 };
 

@@ -20,7 +20,7 @@
 namespace autometric::os {
 namespace {
 
-// Indexes of Process::handles_, then a file that is never kept.
+// Indexes of Process::kept_, then a file that is never kept.
 enum Entry : std::size_t { statm, status, io, stat };
 constexpr std::array<const char*, 4> entry_names{"/statm", "/status", "/io",
                                                  "/stat"};
@@ -88,7 +88,8 @@ Memory parse_statm(std::string_view text) {
 struct Entries {
   Pid pid;
   const char* root;
-  const std::array<Handle, 4>& handles;
+  std::int64_t start_ticks;
+  std::array<Descriptor, 3>& kept;
 
   Path path(Entry entry) const {
     return Path(root) << "/proc/" << pid << entry_names[entry];
@@ -96,11 +97,27 @@ struct Entries {
 
   template <typename Bytes>
   Text read(Entry entry, Bytes& buffer) const {
-    if (handles[entry] == no_handle) {
+    if (entry == stat || !kept[entry].is_set()) {
       return File(path(entry)).read(buffer);
     }
-    return read_start(static_cast<int>(handles[entry]), buffer.data(),
-                      buffer.size());
+    auto count = kept[entry].read_at(buffer.data(), buffer.size(), 0);
+    if (count < 0 && errno == EBADF && reopen(entry)) {
+      count = kept[entry].read_at(buffer.data(), buffer.size(), 0);
+    }
+    if (count < 0) return std::nullopt;
+    return std::string_view(buffer.data(), static_cast<std::size_t>(count));
+  }
+
+  // After the job has closed it. The id may be another process's by now.
+  bool reopen(Entry entry) const {
+    if (!kept[entry].open(path(entry).c_str(), O_RDONLY)) return false;
+    Buffer buffer;
+    const Text text = File(path(stat)).read(buffer);
+    const std::optional<ProcStat> parsed = parse_stat(text.value_or(""));
+    if (parsed && parsed->start_ticks == start_ticks) return true;
+    if (text) errno = parsed ? ESRCH : EIO;
+    kept[entry].close();
+    return false;
   }
 };
 
@@ -111,10 +128,10 @@ ProcessState Process::open(Pid pid, Keep keep, const char* root) {
   pid_ = pid;
   root_ = root;
   if (pid <= 0) return ProcessState::gone;
-  const Entries entries{pid_, root_, handles_};
+  const Entries entries{pid_, root_, start_, kept_};
   for (const Entry entry : {statm, status, io}) {
     if (keep == Keep::all || (keep == Keep::memory && entry == statm)) {
-      handles_[entry] = open_file(entries.path(entry));
+      kept_[entry].open(entries.path(entry).c_str(), O_RDONLY);
     }
   }
   Buffer buffer;
@@ -139,10 +156,7 @@ ProcessState Process::open(Pid pid, Keep keep, const char* root) {
 }
 
 void Process::close() {
-  for (Handle& handle : handles_) {
-    if (handle != no_handle) ::close(static_cast<int>(handle));
-    handle = no_handle;
-  }
+  for (Descriptor& descriptor : kept_) descriptor.close();
   slots_ = {};
 }
 
@@ -232,9 +246,9 @@ bool Process::reset_peak() {
 ProcessState Process::read(Memory& memory) {
   // A kept descriptor belongs to the process that it was opened on. Without
   // one, only the start time in `stat` can tell.
-  if (handles_[statm] != no_handle) {
+  if (kept_[statm].is_set()) {
     std::array<char, 128> buffer;
-    const Text text = Entries{pid_, root_, handles_}.read(statm, buffer);
+    const Text text = Entries{pid_, root_, start_, kept_}.read(statm, buffer);
     if (!text) return state_after_failure(pid_);
     memory = parse_statm(*text);
     if (memory.virtual_bytes > 0) return ProcessState::alive;
@@ -246,7 +260,7 @@ ProcessState Process::read(Memory& memory) {
 }
 
 ProcessState Process::read(ProcessInfo& info) {
-  const Entries entries{pid_, root_, handles_};
+  const Entries entries{pid_, root_, start_, kept_};
   Buffer buffer;
   // The start time in `stat` comes second, and so vouches for both.
   const Memory memory = parse_statm(entries.read(statm, buffer).value_or(""));
@@ -279,7 +293,7 @@ ProcessState Process::read(ProcessInfo& info) {
 Detail Process::read_status() {
   StatusBuffer buffer;
   const std::string_view text =
-      Entries{pid_, root_, handles_}.read(status, buffer).value_or("");
+      Entries{pid_, root_, start_, kept_}.read(status, buffer).value_or("");
   const auto bytes = [&](std::string_view key) {
     return times(keyed_number(text, key), 1024);
   };
@@ -309,7 +323,7 @@ Detail Process::detail() {
   Buffer buffer;
   if (slots_[is_self] != 0 && getrusage(RUSAGE_SELF, &usage) == 0) {
     detail.major_faults = usage.ru_majflt;
-  } else if (const auto parsed = parse_stat(Entries{pid_, root_, handles_}
+  } else if (const auto parsed = parse_stat(Entries{pid_, root_, start_, kept_}
                                                 .read(stat, buffer)
                                                 .value_or(""))) {
     detail.major_faults = parsed->major_faults;
@@ -324,7 +338,7 @@ Detail Process::detail() {
 IoCounters Process::io_counters() {
   Buffer buffer;
   const std::string_view text =
-      Entries{pid_, root_, handles_}.read(io, buffer).value_or("");
+      Entries{pid_, root_, start_, kept_}.read(io, buffer).value_or("");
   return {keyed_number(text, "read_bytes:"),
           keyed_number(text, "write_bytes:")};
 }

@@ -61,11 +61,12 @@ std::optional<Sharing> read_mappings(const Path& path, bool is_rollup) {
   MappingSizes mapping;
   std::array<char, 16384> buffer;
   std::size_t kept = 0;
-  while (true) {
-    const ssize_t count =
-        read(file.descriptor(), buffer.data() + kept, buffer.size() - kept);
+  for (std::size_t offset = 0;;) {
+    const std::ptrdiff_t count =
+        file.read_at(buffer.data() + kept, buffer.size() - kept, offset);
     if (count < 0) return std::nullopt;
     if (count == 0) break;
+    offset += static_cast<std::size_t>(count);
     std::string_view text(buffer.data(),
                           kept + static_cast<std::size_t>(count));
     while (text.find('\n') != std::string_view::npos) {

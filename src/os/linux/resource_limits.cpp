@@ -26,13 +26,15 @@ std::string read_text(const Path& path) {
   std::string text;
   std::array<char, 4096> buffer;
   ssize_t count = 0;
-  while ((count = read(file.descriptor(), buffer.data(), buffer.size())) > 0) {
+  while ((count = file.read_at(buffer.data(), buffer.size(), text.size())) >
+         0) {
     text.append(buffer.data(), static_cast<std::size_t>(count));
   }
   return text;
 }
 
-Metric meminfo_bytes(const File& meminfo, std::string_view key) {
+template <typename Source>
+Metric meminfo_bytes(const Source& meminfo, std::string_view key) {
   std::array<char, 256> first_lines;
   return times(keyed_number(meminfo.read(first_lines).value_or(""), key), 1024);
 }
@@ -188,16 +190,16 @@ Findings& own_findings() {
 
 struct ResourceLimits::State {
   Findings found;
-  File use;
-  File kernel_use;
-  File breakdown;
-  File events;
-  File meminfo;
-  File vmstat;
+  KeptFile use;
+  KeptFile kernel_use;
+  KeptFile breakdown;
+  KeptFile events;
+  KeptFile meminfo;
+  KeptFile vmstat;
   std::int64_t kills_offset = 0;  // Keeps the count steady across a move.
 
   void open_use_files() {
-    for (File* file : {&use, &kernel_use, &breakdown}) file->close();
+    for (KeptFile* file : {&use, &kernel_use, &breakdown}) file->close();
     const Text group = found.limited_group();
     if (!group) return;
     const bool unified = found.mount->unified;
@@ -233,7 +235,7 @@ struct ResourceLimits::State {
     if (before && after) kills_offset += *before - *after;
   }
 
-  const File& node_file(File& file, std::string_view name) const {
+  const KeptFile& node_file(KeptFile& file, std::string_view name) const {
     if (!file.is_open()) file.open(Path(found.root) << name);
     return file;
   }
@@ -321,7 +323,7 @@ Metric ResourceLimits::node_available_bytes() {
 // From Linux 4.13 on.
 Metric ResourceLimits::node_oom_kills() {
   std::array<char, 16384> buffer;
-  const File& file = state_->node_file(state_->vmstat, "/proc/vmstat");
+  const KeptFile& file = state_->node_file(state_->vmstat, "/proc/vmstat");
   return times(keyed_number(file.read_all(buffer).value_or(""), "oom_kill"), 1);
 }
 

@@ -49,8 +49,10 @@ Mapping find_mapping(std::uintptr_t address) {
   std::array<char, 1024> block;
   std::array<char, 96> line;
   std::size_t used = 0;
-  ssize_t count = 0;
-  while ((count = ::read(maps.descriptor(), block.data(), block.size())) > 0) {
+  std::size_t offset = 0;
+  std::ptrdiff_t count = 0;
+  while ((count = maps.read_at(block.data(), block.size(), offset)) > 0) {
+    offset += static_cast<std::size_t>(count);
     for (const char byte : std::string_view(block.data(), count)) {
       if (used < line.size()) line[used++] = byte;
       if (byte != '\n') continue;

@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdint>
 
 #include "os/gpu.h"
 
 #if defined(AUTOMETRIC_LINUX)
 #include <dlfcn.h>
+
+#include "os/posix/descriptor.h"
 #elif defined(AUTOMETRIC_WINDOWS)
 #include "os/windows/api.h"
 #endif
@@ -145,10 +148,36 @@ GpuModel describe(const Nvml& nvml, Device device) {
   return model;
 }
 
+// The library keeps descriptors of its own, and would go on to use and close
+// them after the job had taken their numbers. One that is opened just before
+// them shares their fate, and the library is then left alone for good.
+#ifdef AUTOMETRIC_LINUX
+class Canary {
+ public:
+  void place() { descriptor_.open_in_place("/dev/null"); }
+  bool is_lost() const {
+    static std::atomic<bool> was_lost{false};
+    if (descriptor_.is_set() && descriptor_.number() < 0) was_lost = true;
+    return was_lost;
+  }
+  void remove() { descriptor_.close(); }
+
+ private:
+  Descriptor descriptor_;
+};
+#else
+struct Canary {
+  void place() {}
+  bool is_lost() const { return false; }
+  void remove() {}
+};
+#endif
+
 }  // namespace detail
 
 struct Gpus::State {
   Nvml nvml{};
+  Canary canary;
   bool tried = false;
   bool started = false;
   std::vector<Device> devices;
@@ -162,8 +191,9 @@ struct Gpus::State {
 
 void Gpus::State::start() {
   constexpr unsigned most_devices = 256;
-  if (tried) return;
+  if (tried || canary.is_lost()) return;
   tried = true;
+  canary.place();
   started = nvml.init() == success;
   unsigned count = 0;
   if (!started || nvml.count(&count) != success) return;
@@ -208,7 +238,7 @@ GpuReading Gpus::read(const Pid* job, std::size_t job_size) {
   if (!installed()) return {};
   State& state = *state_;
   state.start();
-  if (state.devices.empty()) return {};
+  if (state.devices.empty() || state.canary.is_lost()) return {};
 
   GpuReading reading{std::nullopt, 0, 0};
   MeanPercent all;
@@ -235,7 +265,8 @@ GpuReading Gpus::read(const Pid* job, std::size_t job_size) {
 
 void Gpus::close() {
   if (!installed() || !state_->started) return;
-  state_->nvml.shutdown();
+  if (!state_->canary.is_lost()) state_->nvml.shutdown();
+  state_->canary.remove();
   state_->started = false;
   state_->devices.clear();
 }

@@ -77,23 +77,11 @@ struct NotAdopting {};
 
 #endif
 
-// Above the descriptors that the forwarder is given, and closed on exec.
-int private_copy(int descriptor) {
-  return fcntl(descriptor, F_DUPFD_CLOEXEC, forwarded_descriptor + 1);
-}
-
-void close_end(int& descriptor) {
-  if (descriptor >= 0) ::close(descriptor);
-  descriptor = -1;
-}
-
-bool make_pipe(int& read_end, int& write_end) {
+bool make_pipe(Descriptor& read_end, Descriptor& write_end) {
   std::array<int, 2> ends{};
   if (pipe(ends.data()) != 0) return false;
-  read_end = private_copy(ends[0]);
-  write_end = private_copy(ends[1]);
-  for (int& end : ends) close_end(end);
-  return read_end >= 0 && write_end >= 0;
+  const bool can_read = read_end.take(ends[0], O_RDONLY);
+  return write_end.take(ends[1], O_WRONLY) && can_read;
 }
 
 // The process that is started here forks the forwarder and exits.
@@ -136,40 +124,43 @@ bool is_remote_file(const std::string& path) {
 }
 
 bool ForwarderLink::start(const std::string& program, const std::string& path) {
-  int their_records = -1;
-  int their_reports = -1;
-  const bool is_started =
-      !program.empty() && make_pipe(their_records, records_) &&
-      make_pipe(reports_, their_reports) &&
-      fcntl(records_, F_SETFL, O_NONBLOCK) == 0 &&
-      fcntl(reports_, F_SETFL, O_NONBLOCK) == 0 &&
-      spawn_forwarder(program, path, their_records, their_reports);
-  close_end(their_records);
-  close_end(their_reports);
+  requests_ = 0;
+  report_ = {};
+  Descriptor their_records;
+  Descriptor their_reports;
+  const bool is_started = !program.empty() &&
+                          make_pipe(their_records, records_) &&
+                          make_pipe(reports_, their_reports) &&
+                          fcntl(records_.number(), F_SETFL, O_NONBLOCK) == 0 &&
+                          fcntl(reports_.number(), F_SETFL, O_NONBLOCK) == 0 &&
+                          spawn_forwarder(program, path, their_records.number(),
+                                          their_reports.number());
   // A first report is sent before the process that we waited for exits.
-  if (is_started && ::read(reports_, &report_, sizeof report_) > 0) return true;
+  if (is_started && ::read(reports_.number(), &report_, sizeof report_) > 0) {
+    return true;
+  }
   close();
   return false;
 }
 
 bool ForwarderLink::share(const ForwarderLink& parent) {
-  records_ = private_copy(parent.records_);
-  return records_ >= 0;
+  return records_.duplicate(parent.records_.number());
 }
 
 int ForwarderLink::write(std::string_view bytes) {
   const HeldSignals signals;
   // Only macOS takes part of a write that is as small as ours.
-  if (is_torn_ && ::write(records_, " \n", 2) == 2) is_torn_ = false;
+  if (is_torn_ && ::write(records_.number(), " \n", 2) == 2) is_torn_ = false;
   while (!bytes.empty()) {
-    const ssize_t count = ::write(records_, bytes.data(), bytes.size());
+    const ssize_t count =
+        ::write(records_.number(), bytes.data(), bytes.size());
     const int code = errno;
     if (count >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(count));
       is_torn_ = !bytes.empty();
     } else if (code == EAGAIN) {
       // A forwarder that has been stopped is waited for only once.
-      pollfd pipe{records_, POLLOUT, 0};
+      pollfd pipe{records_.number(), POLLOUT, 0};
       if (is_full_ || poll(&pipe, 1, full_pipe_wait_ms) == 0) {
         is_full_ = true;
         return ETIMEDOUT;
@@ -184,19 +175,22 @@ int ForwarderLink::write(std::string_view bytes) {
 }
 
 const ForwarderReport& ForwarderLink::report() {
-  while (reports_ >= 0 && ::read(reports_, &report_, sizeof report_) > 0) {
+  if (!reports_.is_set()) return report_;
+  while (::read(reports_.number(), &report_, sizeof report_) > 0) {
   }
+  // Half a link would never tell of a new file, so it is all lost.
+  if (reports_.number() < 0) close();
   return report_;
 }
 
 bool ForwarderLink::drain(std::int64_t deadline_ns) {
   report();
-  if (reports_ < 0 || write("\n") != 0) return false;
+  if (!reports_.is_set() || write("\n") != 0) return false;
   ++requests_;
   while (report().requests < requests_) {
     const std::int64_t left_ms = (deadline_ns - steady_ns()) / 1'000'000;
-    if (left_ms <= 0) return false;
-    pollfd pipe{reports_, POLLIN, 0};
+    if (left_ms <= 0 || !reports_.is_set()) return false;
+    pollfd pipe{reports_.number(), POLLIN, 0};
     poll(&pipe, 1, static_cast<int>(left_ms));
     if ((pipe.revents & POLLHUP) != 0) return report().requests >= requests_;
   }
@@ -204,8 +198,8 @@ bool ForwarderLink::drain(std::int64_t deadline_ns) {
 }
 
 void ForwarderLink::close() {
-  close_end(records_);
-  close_end(reports_);
+  records_.close();
+  reports_.close();
 }
 
 }  // namespace autometric::os

@@ -16,32 +16,14 @@
 #include <cstring>
 
 #include "os/posix/api.h"
+#include "os/posix/descriptor.h"
 #include "os/posix/held_signals.h"
 
 namespace autometric::os {
 namespace {
 
-constexpr int first_free_descriptor = 3;
-
-int duplicate(int descriptor) {
-  const int flags = fcntl(descriptor, F_GETFL);
-  if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) {
-    errno = EBADF;
-    return -1;
-  }
-  return fcntl(descriptor, F_DUPFD_CLOEXEC, first_free_descriptor);
-}
-
-int open_to_append(const char* path) {
-  // Without O_NONBLOCK, opening a FIFO would wait for a reader.
-  const int opened = ::open(
-      path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
-      0666);
-  if (opened < 0 || opened >= first_free_descriptor) return opened;
-  // A standard stream is closed, and the log must not take its place.
-  const int moved = duplicate(opened);
-  ::close(opened);
-  return moved;
+bool is_same_file(const struct stat& one, const struct stat& other) {
+  return one.st_ino == other.st_ino && one.st_dev == other.st_dev;
 }
 
 std::string absolute(const std::string& path) {
@@ -57,15 +39,35 @@ std::string absolute(const std::string& path) {
 
 // What write() uses is atomic, since a signal handler may call it at any time.
 struct Output::State {
-  std::atomic<int> descriptor{-1};
+  Descriptor held;
+  std::atomic<bool> is_open{false};
   std::string path;  // Empty for a duplicated descriptor.
+  int stream = -1;   // The job's own number for that.
   mode_t mode = 0;
   struct stat file {};
   std::atomic<int> lost{0};       // Why a deleted file could not be made again.
   std::atomic<bool> torn{false};  // The last write stopped inside a line.
   std::atomic<std::size_t> largest_bytes{0};
 
-  bool is_ready(std::size_t bytes, Priority priority) const {
+  bool is_stream_at(int number) const {
+    struct stat now {};
+    return fstat(number, &now) == 0 && is_same_file(now, file);
+  }
+
+  // Returns 0 or an error code.
+  int open_again(Descriptor& into) const {
+    if (stream < 0) {
+      return into.open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT) ? 0 : errno;
+    }
+    // Even closing a copy of the job's file would drop the job's locks on it.
+    if (!is_stream_at(stream)) return EBADF;
+    if (!into.duplicate(stream)) return errno;
+    if (is_stream_at(into.number())) return 0;
+    into.close();
+    return EBADF;
+  }
+
+  bool is_ready(int descriptor, std::size_t bytes, Priority priority) const {
     if (S_ISREG(mode)) return true;
     if (S_ISFIFO(mode) || S_ISSOCK(mode)) {
       return has_room(descriptor, S_ISSOCK(mode),
@@ -76,10 +78,10 @@ struct Output::State {
   }
 
   // Only a file without `ulimit -f` can be written with no fear of a signal.
-  int write(std::string_view bytes) {
+  int write(int descriptor, std::string_view bytes) {
     rlimit size{};
     if (S_ISREG(mode) && getrlimit(RLIMIT_FSIZE, &size) == 0) {
-      if (size.rlim_cur == RLIM_INFINITY) return put(bytes);
+      if (size.rlim_cur == RLIM_INFINITY) return put(descriptor, bytes);
       // macOS sends SIGXFSZ to the process, where holding it in one thread is
       // no help.
       struct stat now {};
@@ -89,12 +91,12 @@ struct Output::State {
       }
     }
     const HeldSignals signals;
-    const int code = put(bytes);
+    const int code = put(descriptor, bytes);
     signals.discard(code);
     return code;
   }
 
-  int put(std::string_view bytes) {
+  int put(int descriptor, std::string_view bytes) {
     ssize_t count = 0;
     do {
       count = S_ISSOCK(mode)
@@ -116,35 +118,62 @@ Output::~Output() { close(); }
 int Output::open(const std::string& path) {
   close();
   State& state = *state_;
-  const int named = stream_descriptor(path).value_or(-1);
-  if (named < 0) state.path = absolute(path);
-  state.descriptor =
-      named < 0 ? open_to_append(state.path.c_str()) : duplicate(named);
-  if (state.descriptor < 0 || fstat(state.descriptor, &state.file) != 0) {
-    return errno;
-  }
+  state.stream = stream_descriptor(path).value_or(-1);
+  state.path = state.stream < 0 ? absolute(path) : "";
+  if (state.stream >= 0 && fstat(state.stream, &state.file) != 0) return errno;
+  if (const int code = hold()) return code;
+  if (fstat(state.held.number(), &state.file) != 0) return errno;
   state.mode = state.file.st_mode;
+  state.is_open = true;
   return 0;
 }
 
 void Output::close() {
   State& state = *state_;
-  const int descriptor = state.descriptor.exchange(-1);
-  if (descriptor >= 0) ::close(descriptor);
-  state.path.clear();
+  state.is_open = false;
+  release();
   state.lost = 0;
   state.torn = false;
   state.largest_bytes = 0;
 }
 
+void Output::follow(const Output& parent) {
+  State& state = *state_;
+  const State& theirs = *parent.state_;
+  state.path = theirs.path;
+  state.stream = theirs.stream;
+  state.mode = theirs.mode;
+  state.file = theirs.file;
+  if (state.stream >= 0) state.held.duplicate(theirs.held.number());
+  state.is_open = true;
+}
+
+int Output::hold() {
+  State& state = *state_;
+  return state.held.number() >= 0 ? 0 : state.open_again(state.held);
+}
+
+void Output::release() { state_->held.close(); }
+
+bool Output::is_reachable() const {
+  return state_->stream < 0 || state_->is_stream_at(state_->stream);
+}
+
 int Output::write(std::string_view bytes, Priority priority) {
   State& state = *state_;
-  if (state.descriptor < 0) return EBADF;
+  if (!state.is_open) return EBADF;
   if (state.lost != 0) return state.lost;
+  // A signal handler must not replace the descriptor under another thread.
+  Descriptor spare;
+  int descriptor = state.held.number();
+  if (descriptor < 0) {
+    if (const int code = state.open_again(spare)) return code;
+    descriptor = spare.number();
+  }
   if (bytes.size() > state.largest_bytes) state.largest_bytes = bytes.size();
-  if (!state.is_ready(bytes.size(), priority)) return EAGAIN;
-  const int code = state.torn ? state.write("\n") : 0;
-  return code != 0 ? code : state.write(bytes);
+  if (!state.is_ready(descriptor, bytes.size(), priority)) return EAGAIN;
+  const int code = state.torn ? state.write(descriptor, "\n") : 0;
+  return code != 0 ? code : state.write(descriptor, bytes);
 }
 
 // Small writes pack a pipe well, and macOS keeps no more than 512 bytes whole.
@@ -154,27 +183,26 @@ std::size_t Output::batch_bytes() const {
 
 bool Output::reopen_if_rotated() {
   State& state = *state_;
+  if (!state.is_open) return false;
+  hold();
   if (state.path.empty() || !S_ISREG(state.mode)) return false;
   struct stat now {};
-  if (::stat(state.path.c_str(), &now) == 0 &&
-      now.st_ino == state.file.st_ino && now.st_dev == state.file.st_dev) {
+  if (::stat(state.path.c_str(), &now) == 0 && is_same_file(now, state.file)) {
+    state.lost = 0;
     const bool truncated = now.st_size < state.file.st_size;
     state.file = now;
     return truncated;
   }
-  const int opened = open_to_append(state.path.c_str());
-  if (opened < 0) {
+  if (const int code = state.open_again(state.held)) {
     // A file that was moved is still a good place to write.
-    const int code = errno;
-    if (fstat(state.descriptor, &now) != 0 || now.st_nlink == 0) {
+    if (fstat(state.held.number(), &now) == 0 && now.st_nlink == 0) {
       state.lost = code;
     }
     return false;
   }
-  ::close(state.descriptor.exchange(opened));
   state.lost = 0;
   state.torn = false;
-  fstat(opened, &state.file);
+  fstat(state.held.number(), &state.file);
   return true;
 }
 

@@ -4,6 +4,7 @@
 //
 // STAND_IN names a fault: "no driver", "hang at start", "hang later", "mig"
 // (no utilisation) or "hidden memory" (as on Windows).
+#include <fcntl.h>
 #include <nvml.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -21,12 +22,19 @@ static int has_fault(const char* name) {
   return fault != NULL && strcmp(fault, name) == 0;
 }
 
+// As the real library keeps /dev/nvidiactl.
+static int control = -1;
+
 nvmlReturn_t nvmlInit(void) {
   while (has_fault("hang at start")) pause();
+  control = open("/dev/zero", O_RDWR | O_CLOEXEC);
   return has_fault("no driver") ? NVML_ERROR_DRIVER_NOT_LOADED : NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlShutdown(void) { return NVML_SUCCESS; }
+nvmlReturn_t nvmlShutdown(void) {
+  close(control);
+  return NVML_SUCCESS;
+}
 
 nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned length) {
   snprintf(version, length, "1.2.3");

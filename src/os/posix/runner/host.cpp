@@ -22,6 +22,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "os/posix/descriptor.h"
 #include "os/self.h"
 
 namespace autometric::runner {
@@ -182,6 +183,7 @@ std::vector<std::string> start_up(int count, char** arguments) {
   for (int descriptor = 0; descriptor <= STDERR_FILENO; ++descriptor) {
     if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
   }
+  os::reserve_high_numbers();
   return {arguments + std::min(count, 1), arguments + count};
 }
 
