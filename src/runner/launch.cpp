@@ -156,10 +156,8 @@ void Launch::finish_output() {
   const auto is_copying = [&] { return !out_.drained() || !err_.drained(); };
   wait_while([&] { return is_copying() && !stopping(); });
   wait_while(is_copying, from_now(grace_ns));
-  for (StreamCapture* capture : {&out_, &err_}) {
-    outputs_.warn(capture->problem());
-    capture->detach();
-  }
+  outputs_.warn(out_.problem());
+  outputs_.warn(err_.problem());
 }
 
 Outcome Launch::run() {

@@ -2,6 +2,8 @@
 
 #ifndef AUTOMETRIC_UNSUPPORTED
 
+#include <cerrno>
+
 #include "os/runner/events.h"
 #include "os/self.h"
 
@@ -12,9 +14,19 @@ void* copy_in_thread(void* argument) {
   const std::unique_ptr<std::shared_ptr<StreamCopier>> owner(
       static_cast<std::shared_ptr<StreamCopier>*>(argument));
   StreamCopier& copier = **owner;
-  // Closing the pipe lets the command find out that its reader has left, as it
-  // would have without the runner.
-  if (!copier.copy_until_stopped()) copier.source.close();
+  if (copier.outcome.is_open()) {
+    // A process that is killed sends nothing.
+    StreamCopier::Errors errors{EPIPE, 0};
+    read_some(copier.outcome.handle(), reinterpret_cast<char*>(&errors),
+              sizeof errors);
+    copier.file_error = errors[0];
+    copier.echo_error = errors[1];
+  } else {
+    copier.copy_until_stopped();
+    // Closing the pipe lets the command find out that its reader has left, as
+    // it would have without the runner.
+    copier.source.close();
+  }
   copier.done = true;
   wake_runner();
   return nullptr;
@@ -39,6 +51,9 @@ StreamCapture::StreamCapture(Standard stream, OwnedFile file, bool echo)
   }
   copier->file = std::move(file);
   copier->echo = standard_handle(stream);
+  // The first process of a container would adopt the copier, and nothing there
+  // outlives it anyway.
+  if (os::own_pid() != 1) copier->hand_over();
   copier_ = std::move(copier);
 }
 
@@ -49,14 +64,8 @@ void StreamCapture::start() {
   if (os::start_thread(copy_in_thread, owner).empty()) return;
   // The command already has the pipe, so something must read it.
   delete owner;
-  copier_->detach();
+  if (!copier_->outcome.is_open()) copier_->hand_over();
   copier_.reset();
-}
-
-void StreamCapture::detach() {
-  if (copier_ && copier_->done && copier_->source.is_open()) {
-    copier_->detach();
-  }
 }
 
 std::string StreamCapture::problem() const {

@@ -1,5 +1,6 @@
 // Takes one of the command's output streams to a file, to the runner's own
-// stream, to both or to neither. Only for both does the runner copy anything.
+// stream, to both or to neither. Only for both is anything copied, and by a
+// process of its own, so that the command can outlive the runner.
 #ifndef AUTOMETRIC_RUNNER_STREAM_CAPTURE_H
 #define AUTOMETRIC_RUNNER_STREAM_CAPTURE_H
 
@@ -12,7 +13,8 @@ namespace autometric::runner {
 
 class StreamCapture {
  public:
-  // `file` is not open if the stream is not captured.
+  // `file` is not open if the stream is not captured. Construct it before
+  // the runner adopts orphans.
   StreamCapture(Standard stream, OwnedFile file, bool echo);
 
   // For the command; os::no_handle if it gets the runner's own stream.
@@ -24,9 +26,6 @@ class StreamCapture {
   // Once it has ended. wake_runner() is called when drained() turns true.
   void stop() { stop_writer_.close(); }
   bool drained() const { return !copier_ || copier_->done; }
-
-  // Keeps a descendant that still holds the pipe from dying of SIGPIPE.
-  void detach();
 
   // What went wrong, if anything.
   std::string problem() const;

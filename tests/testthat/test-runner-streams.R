@@ -76,3 +76,40 @@ test_that("a background process keeps its output after the runner has left", {
   wait_for(length(lines_of("echoed")) == 2L)
   expect_identical(lines_of("job.stdout"), c("early", "late"))
 })
+
+test_that("a command and its captured output outlive a runner that is killed", {
+  local_shell()
+  script <- sprintf(
+    "echo early; %s; seq 50000; echo late >&2; echo $? > status",
+    until_file("go")
+  )
+  runner <- local_runner("-c", "all", "sh", "-c", script, stdout = "echoed")
+  wait_for(identical(lines_of("echoed"), "early"))
+  send_signal(runner, tools::SIGKILL)
+  expect_identical(exit_status(runner), -9L)
+  file.create("go")
+  expected <- c("early", 1:50000)
+  wait_for(length(lines_of("status")) == 1L)
+  wait_for(identical(lines_of("echoed"), expected))
+  wait_for("late" %in% lines_of("job.said"))
+  expect_identical(lines_of("status"), "0")
+  expect_identical(lines_of("job.stdout"), expected)
+  expect_identical(lines_of("job.stderr"), "late")
+})
+
+test_that("without the runner, a reader still sees the end and can leave", {
+  local_shell()
+  orphaned <- function(command, reader) {
+    script <- paste(
+      "kill -9 $PPID; while kill -0 $PPID 2> /dev/null; do sleep 0.02; done;",
+      command
+    )
+    run_shell(
+      "autometric run -l job.log --overwrite -c stdout sh -c", shQuote(script),
+      "|", reader
+    )$stdout
+  }
+  expect_identical(orphaned("seq 50000", "tail -n 1"), "50000\n")
+  expect_identical(orphaned("yes; echo $? > status", "head -n 1"), "y\n")
+  expect_true(await_pids("status") %in% c(141L, 1L))
+})

@@ -2,6 +2,7 @@
 #ifndef AUTOMETRIC_OS_RUNNER_STREAM_COPIER_H
 #define AUTOMETRIC_OS_RUNNER_STREAM_COPIER_H
 
+#include <array>
 #include <atomic>
 #include <vector>
 
@@ -9,13 +10,14 @@
 
 namespace autometric::runner {
 
-// Shared with the thread that copies, which a stalled reader can keep waiting
-// until the runner exits.
+// Shared with the thread that copies or waits for the copying, which a stalled
+// reader can keep waiting until the runner exits.
 struct StreamCopier {
   OwnedFile source;
   OwnedFile file;
   os::Handle echo = os::no_handle;
   OwnedFile stop_reader;  // Reaches its end when the command has ended.
+  OwnedFile outcome;      // From the process that copies, if there is one.
   std::vector<char> buffer = std::vector<char>(65536);
   std::atomic<int> file_error{0};
   std::atomic<int> echo_error{0};
@@ -31,11 +33,15 @@ struct StreamCopier {
     return means_reader_left(echo_error) ? 0 : size;
   }
 
-  // These two differ by system. The first copies until told to stop, and then
-  // what is in the pipe; it is true if some process can still write more. The
-  // second leaves the rest to a process that outlives the runner.
+  // Copies until told to stop, and then what is in the pipe. True if some
+  // process can still write more.
   bool copy_until_stopped();
-  void detach();
+
+  // Leaves all copying to a process that is not the runner's child and lasts as
+  // long as the pipe has a writer, if the system can. That sends its Errors to
+  // `outcome` once it has done what copy_until_stopped() does.
+  void hand_over();
+  using Errors = std::array<int, 2>;  // Of the file and of the echo.
 };
 
 }  // namespace autometric::runner

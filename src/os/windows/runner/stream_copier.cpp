@@ -42,8 +42,9 @@ bool StreamCopier::copy_until_stopped() {
   }
 }
 
-// Windows has no SIGPIPE: a descendant's later writes fail, and it lives on.
-void StreamCopier::detach() { source.close(); }
+// Windows has no SIGPIPE: once the runner has gone, writes to the pipe fail and
+// the writer lives on.
+void StreamCopier::hand_over() {}
 
 }  // namespace autometric::runner
 
