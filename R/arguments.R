@@ -93,6 +93,6 @@ amount_units <- list(
 parse_amount <- function(text, kind) {
   units <- if (!is.na(kind)) amount_units[[kind]]
   number <- suppressWarnings(as.double(sub("\\s*[[:alpha:]]*\\s*$", "", text)))
-  unit <- tolower(sub("^.*[^[:alpha:]]", "", trimws(text)))
+  unit <- tolower(sub("^.*[^[:alpha:]]", "", trim_spaces(text)))
   unname(number * c(1, units)[match(unit, c("", names(units)))])
 }

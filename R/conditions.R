@@ -46,28 +46,26 @@ quoted <- function(text) {
   printable(encodeString(text, quote = "\""))
 }
 
-# As bytes of UTF-8: the control characters, and the invisible ones that reorder
-# or break a line. Joiners stay, since some scripts are spelled with them.
-unprintable_pattern <- paste(
-  "[\\x01-\\x1f\\x7f]", "\\xc2[\\x80-\\x9f]", "\\xd8\\x9c",
-  "\\xe2\\x80[\\x8b\\x8e\\x8f\\xa8-\\xae]", "\\xe2\\x81[\\xa0-\\xaf]",
-  "\\xef\\xbb\\xbf",
-  sep = "|"
+# The control characters, and the invisible ones that reorder or break a line.
+# Joiners stay, since some scripts are spelled with them.
+unprintable_codes <- c(
+  0x01:0x1f, 0x7f:0x9f, 0x61c, 0x200b, 0x200e, 0x200f, 0x2028:0x202e,
+  0x2060:0x206f, 0xfeff
 )
 
 # Users' text on one line, unable to steer a terminal: tabs and line ends become
 # spaces, and other unprintable characters are spelled as in <U+202E>.
 printable <- function(text) {
-  odd <- which(grepl(unprintable_pattern, text, perl = TRUE, useBytes = TRUE))
+  odd <- which(grepl("[^ -~]", text, useBytes = TRUE))
   odd <- odd[validUTF8(text[odd])]
   text[odd] <- vapply(text[odd], USE.NAMES = FALSE, function(one) {
     codes <- utf8ToInt(one)
+    if (!any(codes %in% unprintable_codes)) {
+      return(one)
+    }
     codes[codes %in% 9:13] <- 32L
     characters <- intToUtf8(codes, multiple = TRUE)
-    spell <- grepl(
-      unprintable_pattern, characters,
-      perl = TRUE, useBytes = TRUE
-    )
+    spell <- codes %in% unprintable_codes
     characters[spell] <- sprintf("<U+%04X>", codes[spell])
     paste(characters, collapse = "")
   }, character(1L))

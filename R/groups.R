@@ -1,15 +1,17 @@
-# Statistics by group, through data.table, as plain vectors with an element for
-# each group. Missing values are left out, and a group with none left gives NA.
+# Statistics by group, as plain vectors with an element for each group. Missing
+# values are left out, and a group with none left gives NA. log_stop() uses them
+# in the job's process, so only lag() and lead() may need data.table.
 
 # Numbers the distinct combinations of `keys`, a list of columns, in order of
 # appearance. Gives each row's `id`, each group's `first` row, and their `size`.
 new_groups <- function(keys) {
-  rank <- data.table::frankv(
-    unname(lapply(keys, unclass)),
-    ties.method = "dense"
+  first_alike <- function(x) match(x, x)
+  leader <- Reduce(
+    function(one, other) first_alike(one + length(one) * (other - 1)),
+    lapply(lapply(keys, unclass), first_alike)
   )
-  first <- which(!duplicated(rank))
-  list(id = order(rank[first])[rank], first = first, size = length(first))
+  leads <- leader == seq_along(leader)
+  list(id = cumsum(leads)[leader], first = which(leads), size = sum(leads))
 }
 
 # The same groups, for other rows. A row whose `id` is NA is in none.
@@ -34,7 +36,8 @@ one_for_each <- function(groups, id, values) {
 group_sum <- function(x, groups) {
   rows <- grouped_rows(x, groups)
   if (anyDuplicated(rows$id) > 0L) {
-    rows <- data.table::setDT(rows)[, list(x = sum(x)), by = "id"]
+    sums <- rowsum(rows$x, rows$id, reorder = FALSE)
+    rows <- list(x = c(sums), id = unique(rows$id))
   }
   one_for_each(groups, rows$id, rows$x)
 }

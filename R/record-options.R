@@ -56,7 +56,7 @@ recording_default <- function(name, default = NULL) {
   if (is.na(type)) {
     type <- switch(mode(default), logical = "flag", numeric = "number", "text")
   }
-  parse_variable(variable, trimws(text), type)
+  parse_variable(variable, trim_spaces(text), type)
 }
 
 # toupper() would follow the locale, and Turkish has another capital i.

@@ -55,7 +55,7 @@ new_table <- function(table, columns = list()) {
   stopifnot(all(names(columns) %in% names(types)))
   sizes <- lengths(columns)
   rows <- if (all(sizes > 0L)) max(0L, sizes) else 0L
-  filled <- lapply(stats::setNames(nm = names(types)), function(name) {
+  filled <- lapply(with_names(names(types)), function(name) {
     values <- as_column(columns[[name]] %||% NA, types[[name]])
     if (length(values) == rows) values else rep(values, length.out = rows)
   })

@@ -34,7 +34,7 @@ summarise_phases <- function(phases, by = "phase", roll = identity,
   columns <- c(
     keys,
     own,
-    stats::setNames(time[-1L], paste0("seconds_", names(time)[-1L])),
+    with_names(time[-1L], paste0("seconds_", names(time)[-1L])),
     phase_shares(seconds, groups, parent, keys[["run"]]),
     phase_trees(phases, groups, counted, parent, samples, own),
     list(

@@ -29,7 +29,7 @@ summary_cell <- function(from, format, is_peak = FALSE) {
 # What to print of a summary, or NULL once the user has taken columns away.
 summary_layout <- function(x) {
   keys <- intersect(names(x), c("run", "phase", "step", "name", "program"))
-  labels <- lapply(stats::setNames(nm = keys), summary_cell, format_name)
+  labels <- lapply(with_names(keys), summary_cell, format_name)
   if ("phase" %in% keys) {
     labels$phase$format <- function(phase) format_name(phase_label(phase))
   }
@@ -122,7 +122,7 @@ value_layout <- function() {
   list(
     cells = c(
       list(count = summary_cell("count", format_count)),
-      lapply(stats::setNames(nm = statistics), summary_cell, format_figure)
+      lapply(with_names(statistics), summary_cell, format_figure)
     ),
     empty = "No values. Record some with log_value()."
   )

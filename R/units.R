@@ -8,8 +8,11 @@ format_count <- function(x) {
   text <- sprintf("%.*f", as.integer(decimals), x)
   text[decimals > 0] <- sub("[.]?0+$", "", text[decimals > 0])
   large <- which(abs(x) >= 999)
-  thousands <- "[.].*(*SKIP)(*FAIL)|([0-9])(?=([0-9]{3})+([.]|$))"
-  replace(text, large, gsub(thousands, "\\1,", text[large], perl = TRUE))
+  thousands <- "^(-?[0-9]+)([0-9]{3})"
+  while (length(large <- large[grepl(thousands, text[large])]) > 0L) {
+    text[large] <- sub(thousands, "\\1,\\2", text[large])
+  }
+  text
 }
 
 # Three significant digits in the largest of `units` that the value reaches.
@@ -78,7 +81,7 @@ print_table <- function(columns, left = 1L, more = 0L, noun = "row",
 # The lines that print_table() prints.
 format_table <- function(columns, left = 1L, more = 0L, noun = "row",
                          notes = NULL) {
-  is_left <- stats::setNames(logical(length(columns)), names(columns))
+  is_left <- with_names(logical(length(columns)), names(columns))
   is_left[left] <- TRUE
   padded <- Map(
     function(title, cells, left) {
@@ -91,8 +94,8 @@ format_table <- function(columns, left = 1L, more = 0L, noun = "row",
     names(columns), columns, is_left[seq_along(columns)]
   )
   c(
-    trimws(do.call(paste, c(unname(padded), sep = "  ")), "right"),
+    sub(" +$", "", do.call(paste, c(unname(padded), sep = "  "))),
     if (more > 0L) paste("... and", format_plural(more, paste("more", noun))),
-    strwrap(notes, getOption("width"))
+    wrap_words(notes, getOption("width"))
   )
 }

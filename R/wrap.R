@@ -101,7 +101,7 @@ call_as_phase <- function(home, ...) {
 }
 
 as_symbols <- function(names) {
-  stats::setNames(lapply(names, as.name), replace(names, names == "...", ""))
+  with_names(lapply(names, as.name), replace(names, names == "...", ""))
 }
 
 name_of_call <- function(namer, fun, given, frame) {
@@ -110,7 +110,7 @@ name_of_call <- function(namer, fun, given, frame) {
   shared <- setdiff(intersect(wanted, offered), "...")
   spare <- setdiff(wanted[cumsum(wanted == "...") == 0L], offered)
   others <- setdiff(given, c(shared, "..."))
-  by_position <- utils::head(others, length(spare))
+  by_position <- others[seq_along(others) <= length(spare)]
   rest <- if ("..." %in% wanted) {
     setdiff(given, c(shared, by_position))
   } else if (length(spare) > length(by_position)) {
@@ -118,7 +118,7 @@ name_of_call <- function(namer, fun, given, frame) {
   }
   arguments <- c(
     as_symbols(shared),
-    stats::setNames(as_symbols(by_position), spare[seq_along(by_position)]),
+    with_names(as_symbols(by_position), spare[seq_along(by_position)]),
     as_symbols(as.character(rest))
   )
   # Called like `fun`, so that what the caller left out has fun's default.
