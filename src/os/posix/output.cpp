@@ -57,6 +57,12 @@ struct Output::State {
   // Returns 0 or an error code.
   int open_again(Descriptor& into) const {
     if (stream < 0) {
+      // A pipe in a file's place would be written without its precautions.
+      struct stat now {};
+      if (S_ISREG(mode) && ::stat(path.c_str(), &now) == 0 &&
+          !S_ISREG(now.st_mode)) {
+        return ESPIPE;
+      }
       return into.open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT) ? 0 : errno;
     }
     // Even closing a copy of the job's file would drop the job's locks on it.
