@@ -58,8 +58,8 @@ add_event_evidence <- function(e, log) {
   ))
 }
 
-# log_auto() adds a worker's diagnosis to its parent's error. That is no
-# evidence about the parent.
+# In logs of 1.1.0, a parent's error ends with the diagnosis of its worker. That
+# is no evidence about the parent.
 without_explanation <- function(message) {
   sub("(?s)\\s+autometric: .*", "", message, perl = TRUE)
 }

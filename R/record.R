@@ -56,8 +56,8 @@
 #' @param signals Whether to record the signals that can end R (SEGV, BUS, ABRT,
 #'   ILL, FPE, TERM, HUP, INT, USR1, USR2 and XCPU), with their sender. Each is
 #'   then passed on, so R does what it would have done. An ignored signal stays
-#'   ignored, and a handler that is installed later takes precedence. Turn this
-#'   off for a library that installs its handler only where it finds none.
+#'   ignored, and a handler that is installed later takes precedence. Python,
+#'   under reticulate, is told that those with no other handler have none.
 #' @param errors Whether to record the message, cut at 255 characters, of the
 #'   error that halts R or of a refused allocation. Secrets in it are masked,
 #'   but it can hold the job's data. If `FALSE`, only the kind and the size

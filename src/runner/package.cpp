@@ -38,7 +38,10 @@ void set_startup_file(const std::string& startup) {
 
 // As in R/auto-children.R.
 void add_default_package(const std::string& forwarding_library) {
-  if (!os::environment("AUTOMETRIC_DEFAULT_PACKAGE").empty()) return;
+  if (!os::environment("AUTOMETRIC_DEFAULT_PACKAGE").empty() &&
+      ends_with(os::environment("R_DEFAULT_PACKAGES"), "autometric")) {
+    return;
+  }
   set_variable("AUTOMETRIC_DEFAULT_PACKAGE", "true");
   const auto append = [](const char* variable, const std::string& item) {
     const std::string items = os::environment(variable);
