@@ -229,8 +229,8 @@ core_expect_loop <- function(frame, recognise, home) {
     invisible(.Call(`_autometric_core_expect_loop`, frame, recognise, home))
 }
 
-core_expect_task <- function(frame, describe) {
-    invisible(.Call(`_autometric_core_expect_task`, frame, describe))
+core_expect_task <- function(frame, tasks, which) {
+    invisible(.Call(`_autometric_core_expect_task`, frame, tasks, which))
 }
 
 core_begin_task <- function(frame, tasks) {
@@ -241,8 +241,8 @@ core_leave_frame <- function(frame) {
     invisible(.Call(`_autometric_core_leave_frame`, frame))
 }
 
-core_fail_task <- function(owner) {
-    invisible(.Call(`_autometric_core_fail_task`, owner))
+core_fail_task <- function(depth) {
+    invisible(.Call(`_autometric_core_fail_task`, depth))
 }
 
 core_take_tasks <- function(out, message) {

@@ -18,6 +18,9 @@ auto_explain_on_exit <- function(frame) {
 }
 
 auto_explain <- function() {
+  if (is.null(auto_state$dir)) {
+    return(invisible())
+  }
   began <- as.double(Sys.time())
   allowed <- explain_burst * explain_seconds() +
     explain_share * (began - auto_state$since)

@@ -5,9 +5,17 @@ auto_hook_forks <- function() {
   hook <- function(...) auto_hook("parallel", ...)
   hook("isChild", before = auto_before_mclapply)
   hook("prepareCleanup", before = auto_before_forking)
-  hook("mcfork", before = auto_before_fork)
-  hook("mcexit", "exit.code", auto_before_fork_exit)
-  hook("cleanup", before = auto_after_forks)
+  value <- internal_call("returnValue", NULL)
+  hook("mcfork", before = bquote({
+    if (is.null(autometric$auto_state$fork$each)) {
+      autometric$auto_before_fork()
+    }
+    on.exit(if (.(internal_call("inherits", value, "masterProcess", FALSE))) {
+      autometric$auto_start_fork()
+    })
+  }))
+  hook("mcexit", "exit.code", quote(autometric$end_recording(exit.code)))
+  hook("cleanup", before = quote(autometric$auto_after_forks()))
 }
 
 is_mclapply <- function(frame) {
@@ -45,71 +53,79 @@ auto_mclapply <- function(frame) {
   loop
 }
 
-auto_mclapply_tasks <- function(loop, positions, catches = 0L) {
-  catches <- loop$catches + catches
-  auto_tasks(loop$name, positions, loop$names[positions], catches)
+auto_mclapply_tasks <- function(loop, positions) {
+  auto_tasks(loop$name, positions, loop$names[positions], loop$catches)
 }
 
 # After a fork, each page that either side writes is copied, and merely using an
-# R object writes to it. So the parent prepares all that it can.
-auto_before_fork <- function(frame) {
-  if (is.null(auto_state$has_forked)) auto_load_fork_functions()
-  caller <- frame_caller(frame)
-  fork <- auto_call(auto_describe_fork, caller)
-  auto_on_return(frame, function(frame, process) {
-    if (inherits(process, "masterProcess")) auto_start_fork(fork, caller)
-    NULL
-  })
+# R object writes to it. So what runs for each fork uses as few as it can, and
+# mclapply() comes here only for the first of its elements.
+auto_before_fork <- function() {
+  frame <- parent.frame(2L)
+  caller <- parent.frame(3L)
+  auto_state$fork <- if (!is.null(auto_state$dir)) {
+    auto_call(auto_describe_fork, frame, caller)
+  }
 }
 
-# The `engine` of the fork that `frame` is about to make, and its `tasks`,
-# unless another hook names those.
-auto_describe_fork <- function(frame) {
+# The `engine` of the fork that `frame` is about to make. Unless another hook
+# names its tasks, also the `chunk` that it loops over, the tasks of which `each`
+# fork runs one, or its one `task`, which catches no error if it is `detached`.
+auto_describe_fork <- function(frame, caller) {
+  if (is.null(auto_state$has_forked)) auto_load_fork_functions()
   if (frame_has(frame, "core", "S")) {
     owner <- parent.env(frame)
     loop <- auto_once(owner, auto_mclapply(owner))
     tasks <- auto_mclapply_tasks(loop, owner$sindex[[frame$core]])
-    return(list(engine = loop$engine, tasks = tasks, is_loop = TRUE))
+    return(list(engine = loop$engine, chunk = tasks))
   }
   if (!frame_has(frame, "expr", "detached")) {
     return(NULL)
   }
-  caller <- frame_caller(frame)
   package <- frame_package(caller)
-  if (package %in% names(auto_layered_engines)) {
-    return(list(engine = auto_layered_engines[[package]]))
-  }
   if (package != "parallel") {
-    return(list(tasks = auto_mcparallel_task(frame, caller)))
+    engine <- auto_layered_engines[package]
+    if (!is.na(engine)) {
+      return(list(engine = engine[[1L]]))
+    }
+    task <- auto_mcparallel_task(frame, caller)
+    return(if (frame$detached) list(detached = task) else list(task = task))
   }
   owner <- if (is_mclapply(caller)) caller else parent.env(caller)
   if (!is_mclapply(owner)) {
-    return(list(tasks = auto_pvec_task(owner, caller$i)))
+    return(list(task = auto_pvec_task(owner, caller$i)))
   }
-  position <- caller$nexti %||% caller$i
-  stopifnot(is.numeric(position))
-  loop <- auto_once(owner, auto_mclapply(owner))
-  tasks <- auto_mclapply_tasks(loop, position, 1L)
-  list(engine = loop$engine, tasks = tasks)
+  auto_once(owner, {
+    loop <- auto_mclapply(owner)
+    each <- auto_tasks(loop$name, seq_along(owner$X), loop$names, loop$catches + 1L)
+    list(engine = loop$engine, each = each)
+  })
 }
 
-# In the child.
-auto_start_fork <- function(fork, frame) {
-  engine <- auto_state$engine <- fork$engine %||% "parallel"
-  run <- if (recording$gives_way) start_fork_recording(engine)
-  auto_state$runs <- if (is.null(run)) auto_start_fork_run() else run
-  tasks <- fork$tasks
-  if (is.null(tasks)) {
+# In the child, as mcfork() returns.
+auto_start_fork <- function() {
+  if (is.null(auto_state$dir)) {
     return()
   }
-  if (!is.null(fork$is_loop)) {
+  fork <- auto_state$fork
+  auto_state$once <- auto_state$fork <- NULL
+  engine <- if (is.null(fork$engine)) "parallel" else fork$engine
+  run <- if (recording$gives_way) start_fork_recording(engine)
+  auto_state$engine <- engine
+  auto_state$runs <- if (is.null(run)) auto_start_fork_run() else run
+  if (!is.null(fork$each)) {
+    caller <- parent.frame(3L)
+    position <- if (is.null(caller$nexti)) caller$i else caller$nexti
+    if (is.numeric(position)) auto_expect_task(NULL, fork$each, position)
+  } else if (!is.null(fork$task)) {
+    auto_expect_task(NULL, fork$task)
+  } else if (!is.null(fork$detached)) {
+    auto_begin_task(parent.frame(2L), fork$detached)
+  } else if (!is.null(fork$chunk)) {
+    frame <- parent.frame(2L)
     auto_expect_loop(frame, function(loop) {
-      if (is_loop_over_fun(loop, frame)) tasks
+      if (is_loop_over_fun(loop, frame)) fork$chunk
     })
-  } else if (frame$detached) {
-    auto_begin_task(frame, tasks)
-  } else {
-    core_expect_task(frame, tasks)
   }
 }
 
@@ -119,9 +135,8 @@ auto_load_fork_functions <- function() {
   auto_state$has_forked <- TRUE
   names <- c(
     "auto_start_fork", "start_fork_recording", "auto_expect_loop",
-    "core_expect_loop", "core_expect_task", "is_loop_over_fun",
-    "frame_call", "auto_handler_call", "auto_before_fork_exit", "end_recording",
-    "Sys.setenv", "try", "serialize", "RNGkind"
+    "core_expect_loop", "auto_expect_task", "is_loop_over_fun", "frame_call",
+    "end_recording", "try", "serialize", "RNGkind"
   )
   mget(names, topenv(), inherits = TRUE)
   names <- c(
@@ -139,10 +154,6 @@ auto_start_fork_run <- function() {
   active_run()
 }
 
-auto_before_fork_exit <- function(frame) {
-  end_recording(as.integer(frame$exit.code))
-}
-
 # pvec() calls its function once for each stretch of the vector: fit[51:100].
 auto_pvec_task <- function(frame, chunk) {
   sizes <- lengths(frame$l)
@@ -154,24 +165,28 @@ auto_pvec_task <- function(frame, chunk) {
 
 auto_mcparallel_task <- function(frame, caller) {
   name <- auto_code_name(substitute(expr, frame), "mcparallel")
-  given <- known_value(substitute(name, frame), caller)
-  auto_next_task(name, if (is_string(given)) given, catches = 1L)
+  code <- substitute(name, frame)
+  given <- if (!missing(code)) known_value(code, caller)
+  auto_next_task(name, if (is.character(given)) given[1L], catches = 1L)
 }
 
-# The value of a constant or of a plain variable. Other code stays code.
+# The value of `code` if that is a constant or a plain variable of `frame`.
 known_value <- function(code, frame) {
-  if (missing(code) || !is.name(code)) {
-    return(if (!missing(code)) code)
-  }
-  name <- as.character(code)
-  if (!nzchar(name) || !exists(name, frame, inherits = FALSE) ||
+  name <- if (is.name(code)) as.character(code)
+  if (is.null(name)) {
+    code
+  } else if (!exists(name, frame, inherits = FALSE) ||
     bindingIsActive(name, frame)) {
-    return(NULL)
+    NULL
+  } else if (identical(frame, globalenv())) {
+    frame[[name]]
+  } else {
+    do.call(substitute, list(code, frame))
   }
-  if (identical(frame, globalenv())) frame[[name]] else do.call(substitute, list(code, frame))
 }
 
 # mclapply() and mccollect() count the missing results in `nores`.
-auto_after_forks <- function(frame) {
-  if (isTRUE(frame_caller(frame)$nores > 0)) auto_explain()
+auto_after_forks <- function() {
+  missing <- parent.frame(2L)$nores
+  if (is.numeric(missing) && isTRUE(missing > 0)) auto_call(auto_explain)
 }

@@ -79,7 +79,7 @@ auto_note_future_error <- function(frame, result) {
   for (caught in result[["conditions"]]) {
     condition <- caught[["condition"]]
     if (inherits(condition, c("error", "interrupt"))) {
-      auto_note_error(condition, 0L, frame)
+      auto_note_error(condition, 0L, NA)
     }
   }
 }

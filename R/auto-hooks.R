@@ -8,6 +8,10 @@
 #
 # `arguments` are evaluated first, as the function itself would. A hook must
 # evaluate no other promise that may lead to the user's code.
+#
+# Where microseconds count, `before` is code that cannot fail, in which
+# `autometric` is this namespace. A copy of the function runs it even after the
+# switch has been turned off.
 auto_hook <- function(package, name, arguments = character(),
                       before = NULL, on_error = NULL) {
   namespace <- asNamespace(package)
@@ -20,32 +24,47 @@ auto_hook <- function(package, name, arguments = character(),
     return(invisible(FALSE))
   }
   id <- paste0(package, ":::", name)
-  auto_state$hooks[[id]] <- list(before = before, on_error = on_error)
-  prefix <- auto_hook_code(id, !is.null(before), !is.null(on_error))
-  code <- c(quote(`{`), lapply(arguments, as.name), prefix, body_code(original))
+  code <- c(
+    quote(`{`), lapply(arguments, as.name),
+    if (is.call(before)) portable_code(before),
+    if (is.function(before)) {
+      portable_code(call_of_ours("auto_run_hook", id, quote(environment())))
+    },
+    if (is.function(on_error)) auto_error_code(id), body_code(original)
+  )
   hooked <- as.function(
     c(formals(original), as.call(code)), environment(original)
+  )
+  auto_state$hooks[[id]] <- list(
+    before = before, on_error = on_error, hooked = hooked
   )
   auto_replace(namespace, name, original, hooked)
   auto_on_undo(function() auto_replace(namespace, name, hooked, original))
   invisible(TRUE)
 }
 
-# It does nothing in an R that lacks this package, where a copy may be sent. A
-# handler that is established this way needs no frame of its own.
-auto_hook_code <- function(id, has_before, has_handler) {
-  ours <- quote(.getNamespace("autometric"))
-  calls <- c(
-    if (has_before) bquote(.(ours)$auto_run_hook(.(id), environment())),
-    if (has_handler) {
-      handler_code(bquote(.(ours)$auto_handlers(.(id), environment())))
-    }
-  )
-  call("if", bquote(!is.null(.(ours)$auto_run_hook)), as.call(c(quote(`{`), calls)))
+call_of_ours <- function(name, ...) {
+  as.call(list(call("$", quote(autometric), as.name(name)), ...))
 }
 
-handler_code <- function(handlers) {
-  internal_call(".addCondHands", "error", handlers, baseenv(), NULL, TRUE)
+# `code` does nothing in an R that lacks this package, where it may be sent.
+portable_code <- function(code) {
+  code <- call("if", quote(!is.null(autometric$auto_run_hook)), code)
+  namespace <- internal_call("getRegisteredNamespace", "autometric")
+  do.call(substitute, list(code, list(autometric = namespace)))
+}
+
+auto_error_code <- function(id) {
+  code <- call_of_ours("auto_run_error_hook", id, quote(condition))
+  handler <- function(condition) NULL
+  body(handler, baseenv()) <- portable_code(code)
+  handler_code(handler)
+}
+
+# Establishes a calling handler of errors for the rest of the running function.
+# Unlike withCallingHandlers(), that takes no frame.
+handler_code <- function(handler) {
+  internal_call(".addCondHands", "error", list(handler), baseenv(), NULL, TRUE)
 }
 
 internal_call <- function(name, ...) {
@@ -78,22 +97,24 @@ auto_run_hook <- function(id, frame) {
   if (!is.null(before)) auto_call(before, frame)
 }
 
-auto_handlers <- function(id, frame) {
-  force(frame)
-  list(function(condition) {
-    on_error <- auto_state$hooks[[id]]$on_error
-    if (!is.null(on_error)) auto_call(on_error, frame, condition)
+auto_run_error_hook <- function(id, condition) {
+  hook <- auto_state$hooks[[id]]
+  auto_call(function() {
+    is_hooked <- function(which) identical(sys.function(which), hook$hooked)
+    which <- Position(is_hooked, seq_len(sys.nframe()), right = TRUE)
+    hook$on_error(sys.frame(which), condition)
   })
 }
 
-# All of our code in a job runs through this. Where an engine has changed
-# inside, it gives NULL, and the task has no name. A time limit or an interrupt
-# would be caught here too, so R holds those back until the job goes on.
-auto_call <- function(fun, ...) {
-  suspendInterrupts(tryCatch(fun(...), condition = ignore_condition))
+# Our code in a job runs through this. Where an engine has changed inside, it
+# gives NULL, and the task has no name. A time limit or an interrupt would be
+# caught here too, so R holds those back until the job goes on. tryCatch() would
+# take three times as long.
+auto_call <- function(fun, ..., give_up = return(NULL)) {
+  suspendInterrupts(
+    withCallingHandlers(fun(...), condition = function(condition) give_up)
+  )
 }
-
-ignore_condition <- function(condition) NULL
 
 # Calls `action(frame)` when the running function of `frame` ends, unless that
 # replaces its on.exit() first.
@@ -123,7 +144,9 @@ add_exit_code <- function(frame, call) {
 auto_once <- function(frame, value) {
   if (!identical(auto_state$once$frame, frame)) {
     auto_state$once <- list(frame = frame, value = value)
-    auto_on_exit(frame, function(frame) auto_state$once <- NULL)
+    auto_on_exit(frame, function(frame) {
+      auto_state$once <- auto_state$fork <- NULL
+    })
   }
   auto_state$once$value
 }

@@ -3,7 +3,9 @@
 auto_hook_mirai <- function() {
   hook <- function(...) auto_hook("mirai", ...)
   hook("do_mirai", "globals", auto_before_mirai_send)
-  hook("eval_mirai", "._mirai_.", auto_before_mirai_run)
+  hook("eval_mirai", "._mirai_.", quote(
+    autometric$auto_expect_task(environment(), autometric$auto_take_mirai)
+  ))
   hook("collect_aio_", "x", auto_before_mirai_collect)
 }
 
@@ -17,7 +19,7 @@ auto_before_mirai_send <- function(frame) {
 # `frame` is that of mirai(), or of mirai_map()'s function that sends one.
 auto_mirai_tasks <- function(frame) {
   caller <- frame_caller(frame)
-  if (frame_has(frame, "elem")) {
+  if (exists("elem", frame, inherits = FALSE)) {
     map <- parent.env(frame)
     loop <- auto_once(map, auto_mirai_map(map))
     return(auto_tasks(loop$name, caller$i, loop$names[caller$i], 1L))
@@ -42,11 +44,9 @@ auto_mirai_map <- function(frame) {
   list(name = auto_loop_name(frame, "mirai_map"), names = names)
 }
 
-auto_before_mirai_run <- function(frame) {
+auto_take_mirai <- function(frame) {
   tasks <- auto_take_tasks(frame$._mirai_.[["._globals_."]])
-  if (!is.null(tasks)) {
-    auto_expect_task(frame, function(frame) auto_cluster_job(frame, tasks))
-  }
+  auto_cluster_job(frame, tasks)
 }
 
 # A task whose daemon died has the value "connection reset", and raises nothing.

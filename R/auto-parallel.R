@@ -6,7 +6,9 @@ auto_hook_parallel <- function() {
   hook <- function(...) auto_hook("parallel", ...)
   hook("workerCommand", "machine", auto_before_worker_command)
   hook("postNode", "tag", auto_before_post)
-  hook("workCommand", before = auto_before_work)
+  hook("workCommand", before = quote(
+    autometric$auto_expect_task(environment(), autometric$auto_take_job)
+  ))
   for (class in c("SOCKnode", "SOCK0node")) {
     hook(paste0("sendData.", class), "node", on_error = auto_on_node_error)
     hook(paste0("recvData.", class), "node", on_error = auto_on_node_error)
@@ -42,15 +44,15 @@ auto_before_parallelly_launch <- function(frame) {
 
 # A job's tasks travel in the tag of its message, which workers do not use.
 auto_before_post <- function(frame) {
-  sender <- frame_caller(frame_caller(frame))
-  if (frame_package(sender) != "parallel" || !is.null(frame$tag)) {
+  sender <- do.call(parent.frame, list(2L), envir = frame)
+  if (!identical(topenv(sender, NULL), parent.env(frame))) {
     return()
   }
-  is_static <- frame_has(sender, "argfun", "start")
-  dispatcher <- if (is_static) sender else parent.env(sender)
-  if (is_static || frame_has(sender, "job") && frame_has(dispatcher, "argfun")) {
+  job <- sender$job
+  dispatcher <- if (is.null(job)) sender else parent.env(sender)
+  if (is.null(frame$tag) && is.function(dispatcher$argfun)) {
     describe <- auto_once(dispatcher, auto_cluster_jobs(frame_caller(dispatcher)))
-    frame$tag <- describe(if (is_static) sender$start + sender$i - 1L else sender$job)
+    frame$tag <- describe(job %||% (sender$start + sender$i - 1L))
   }
 }
 
@@ -76,14 +78,12 @@ auto_cluster_jobs <- function(frame) {
   function(i) c(auto_tasks(loop$name, firsts[[i]]), loop = fun)
 }
 
-auto_before_work <- function(frame) {
-  auto_expect_task(frame, function(frame) {
-    tasks <- frame$msg$tag
-    if (is.list(tasks)) {
-      frame$msg["tag"] <- list(NULL)
-      auto_cluster_job(frame, tasks)
-    }
-  })
+auto_take_job <- function(frame) {
+  tasks <- frame$msg$tag
+  if (is.list(tasks)) {
+    frame$msg["tag"] <- list(NULL)
+    auto_cluster_job(frame, tasks)
+  }
 }
 
 # On the worker whose `frame` calls the job's function. Gives a single task.

@@ -28,9 +28,10 @@ auto_begin_task <- function(frame, tasks) {
 }
 
 # A task runs in the next tryCatch() or try() that `frame` calls to catch
-# errors. `describe(frame)` then gives that task, or NULL.
-auto_expect_task <- function(frame, describe) {
-  core_expect_task(frame, describe)
+# errors, or that anything calls if `frame` is NULL. It is one of `tasks`, which
+# may be a function of the frame that gives them then, or NULL.
+auto_expect_task <- function(frame, tasks, which = 1L) {
+  .Call(`_autometric_core_expect_task`, frame, tasks, which)
 }
 
 # Until `frame` ends, `recognise(loop)` is asked as each lapply(), mapply() or
@@ -50,25 +51,17 @@ auto_take_tasks <- function(message) {
   core_value(core_take_tasks, message)
 }
 
-# Compiled code evaluates the next two calls in an engine's frames. They hold
-# their functions themselves, so no variable can mask those.
-auto_exit_call <- function(routine) {
-  frame <- as.call(list(environment))
-  value <- as.call(list(returnValue, topenv()))
-  as.call(list(on.exit, as.call(list(.Call, routine, frame, value)), TRUE, FALSE))
-}
-
-# An error fails the task that ends with the frame `owner`, if that is given.
-auto_handler_call <- function(owner) {
-  force(owner)
-  handler_code(list(function(condition) {
+# For compiled code. An error fails the task at `depth`, unless that is 0.
+auto_handler_call <- function(depth) {
+  force(depth)
+  handler_code(function(condition) {
     if (!isTRUE(ending_state$is_unloaded)) {
-      auto_call(auto_note_error, condition, sys.nframe() - 1L, owner)
+      auto_call(auto_note_error, condition, sys.nframe() - 1L, depth)
     }
-  }))
+  })
 }
 
-auto_note_error <- function(condition, calls, owner) {
-  core_fail_task(owner)
+auto_note_error <- function(condition, calls, depth) {
+  core_fail_task(depth)
   if (log_active()) note_task_error(condition, calls)
 }

@@ -55,7 +55,6 @@ start_fork_recording <- function(engine = NULL) {
     recording$run <- run
     recording$engine <- engine
     recording$gives_way <- TRUE
-    Sys.setenv(AUTOMETRIC_PARENT = run)
   }
   run
 }

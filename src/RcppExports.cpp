@@ -579,12 +579,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_expect_task
-void core_expect_task(SEXP frame, SEXP describe);
-RcppExport SEXP _autometric_core_expect_task(SEXP frameSEXP, SEXP describeSEXP) {
+void core_expect_task(SEXP frame, SEXP tasks, SEXP which);
+RcppExport SEXP _autometric_core_expect_task(SEXP frameSEXP, SEXP tasksSEXP, SEXP whichSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type frame(frameSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type describe(describeSEXP);
-    core_expect_task(frame, describe);
+    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type which(whichSEXP);
+    core_expect_task(frame, tasks, which);
     return R_NilValue;
 END_RCPP
 }
@@ -608,11 +609,11 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_fail_task
-void core_fail_task(SEXP owner);
-RcppExport SEXP _autometric_core_fail_task(SEXP ownerSEXP) {
+void core_fail_task(SEXP depth);
+RcppExport SEXP _autometric_core_fail_task(SEXP depthSEXP) {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type owner(ownerSEXP);
-    core_fail_task(owner);
+    Rcpp::traits::input_parameter< SEXP >::type depth(depthSEXP);
+    core_fail_task(depth);
     return R_NilValue;
 END_RCPP
 }
@@ -710,7 +711,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_scheduler_job", (DL_FUNC) &_autometric_core_scheduler_job, 3},
     {"_autometric_core_listen_for_tasks", (DL_FUNC) &_autometric_core_listen_for_tasks, 1},
     {"_autometric_core_expect_loop", (DL_FUNC) &_autometric_core_expect_loop, 3},
-    {"_autometric_core_expect_task", (DL_FUNC) &_autometric_core_expect_task, 2},
+    {"_autometric_core_expect_task", (DL_FUNC) &_autometric_core_expect_task, 3},
     {"_autometric_core_begin_task", (DL_FUNC) &_autometric_core_begin_task, 2},
     {"_autometric_core_leave_frame", (DL_FUNC) &_autometric_core_leave_frame, 1},
     {"_autometric_core_fail_task", (DL_FUNC) &_autometric_core_fail_task, 1},

@@ -23,6 +23,7 @@
 namespace {
 
 using autometric::bindings::first_text;
+using autometric::bindings::flag_value;
 using autometric::bindings::ignoring_failure;
 using autometric::bindings::is_one_string;
 using autometric::bindings::r_export;
@@ -61,7 +62,8 @@ std::vector<TaskScope>& task_scopes = *new std::vector<TaskScope>();
 
 // See auto_expect_task().
 SEXP expecting_frame = nullptr;
-SEXP expected_task = nullptr;
+SEXP expected_tasks = nullptr;
+R_xlen_t expected_index = 0;
 
 SEXP tasks_namespace = nullptr;
 const void* const* innermost_context = nullptr;
@@ -196,34 +198,62 @@ SEXP leave_frame(SEXP frame, SEXP value) {
 
 // tryCatch() has the variable `value` only once it has caught something. That
 // may be an overflow of the stack, which no calling handler sees.
-SEXP leave_catching_frame(SEXP frame, SEXP /*value*/) {
-  SEXP names = R_lsInternal3(frame, TRUE, FALSE);
-  if (!task_scopes.empty() && has_string(names, "value"))
+SEXP leave_catching_frame(SEXP frame, SEXP value) {
+  if (!task_scopes.empty() &&
+      has_string(R_lsInternal3(frame, TRUE, FALSE), "value")) {
     task_scopes.back().has_failed = true;
-  return R_NilValue;
+  }
+  return leave_frame(frame, value);
 }
 
-template <SEXP (*Routine)(SEXP frame, SEXP value)>
-void call_on_exit(SEXP frame) {
-  static SEXP call = nullptr;
-  static SEXP made_for = nullptr;
-  if (made_for != tasks_namespace) {
-    SEXP routine = Rf_protect(R_MakeExternalPtrFn(
-        reinterpret_cast<DL_FUNC>(reinterpret_cast<void (*)()>(Routine)),
-        Rf_install("native symbol"), R_NilValue));
-    keep(call, evaluate(Rf_lang2(Rf_install("auto_exit_call"), routine),
-                        tasks_namespace));
-    Rf_unprotect(1);
-    made_for = tasks_namespace;
-  }
-  Rf_eval(call, frame);
+SEXP internal_call(const char* name, SEXP argument) {
+  SEXP call = Rf_protect(Rf_lang2(Rf_install(name), argument));
+  call = Rf_lang2(Rf_eval(Rf_install(".Internal"), R_BaseEnv), call);
+  Rf_unprotect(1);
+  return call;
+}
+
+SEXP routine_pointer(SEXP (*routine)(SEXP frame, SEXP value)) {
+  return R_MakeExternalPtrFn(
+      reinterpret_cast<DL_FUNC>(reinterpret_cast<void (*)()>(routine)),
+      Rf_install("native symbol"), R_NilValue);
+}
+
+SEXP make_handler_call(std::size_t depth) {
+  SEXP number = Rf_protect(Rf_ScalarInteger(static_cast<int>(depth)));
+  SEXP call = Rf_lang2(Rf_install("auto_handler_call"), number);
+  Rf_unprotect(1);
+  return evaluate(call, tasks_namespace);
+}
+
+// Made once, as they are needed for each task and in each fork.
+SEXP leave_routine = nullptr;
+SEXP leave_catching_routine = nullptr;
+SEXP returned_value = nullptr;
+std::array<SEXP, 4> handler_calls{};
+
+void make_calls() {
+  keep(leave_routine, routine_pointer(leave_frame));
+  keep(leave_catching_routine, routine_pointer(leave_catching_frame));
+  keep(returned_value, internal_call("returnValue", tasks_namespace));
+  for (std::size_t depth = 0; depth < handler_calls.size(); ++depth)
+    keep(handler_calls[depth], make_handler_call(depth));
+}
+
+// The call holds its functions themselves, so no variable can mask those.
+void call_on_exit(SEXP frame, SEXP routine) {
+  static SEXP on_exit = Rf_eval(Rf_install("on.exit"), R_BaseEnv);
+  static SEXP dot_call = Rf_eval(Rf_install(".Call"), R_BaseEnv);
+  SEXP call = Rf_protect(Rf_lang4(dot_call, routine, frame, returned_value));
+  evaluate(Rf_lang4(on_exit, call, flag_value(true), flag_value(false)), frame);
+  Rf_unprotect(1);
 }
 
 // A calling handler for the rest of the running function, which needs no frame
-// until an error comes. It then marks the task of `owner`'s scope as failed.
-void add_error_handler(SEXP owner) {
-  static SEXP name = Rf_install("auto_handler_call");
-  SEXP call = evaluate(Rf_lang2(name, owner), tasks_namespace);
+// until an error comes. It then fails the task of the scope at `depth`, from 1.
+void add_error_handler(std::size_t depth) {
+  SEXP call = depth < handler_calls.size() ? handler_calls[depth]
+                                           : make_handler_call(depth);
   is_asking_r = true;
   evaluate(call, R_BaseEnv);
   is_asking_r = false;
@@ -232,14 +262,13 @@ void add_error_handler(SEXP owner) {
 bool add_scope(SEXP owner) {
   const std::size_t count = task_scopes.size();
   ignoring_failure([&] { task_scopes.push_back({owner}); });
-  if (task_scopes.size() == count) return false;
-  call_on_exit<leave_frame>(owner);
-  return true;
+  return task_scopes.size() > count;
 }
 
-void begin_task(SEXP frame, SEXP tasks) {
-  if (!add_scope(frame)) return;
+void begin_task(SEXP owner, SEXP tasks, R_xlen_t index) {
+  if (!add_scope(owner)) return;
   keep(task_scopes.back().tasks, tasks);
+  task_scopes.back().index = index;
   enter_task();
 }
 
@@ -270,8 +299,8 @@ void begin_loop(SEXP call, SEXP frame) {
   scope.frame = frame;
   scope.fetch = call;
   scope.context = *innermost_context;
-  call_on_exit<leave_frame>(frame);
-  add_error_handler(R_NilValue);
+  call_on_exit(frame, leave_routine);
+  add_error_handler(0);
   enter_task();
 }
 
@@ -296,38 +325,42 @@ void note_fetch(SEXP call, SEXP frame) {
 bool is_expected_handler(SEXP caller) {
   static SEXP name = Rf_install("parent.frame");
   if (expecting_frame == nullptr || TYPEOF(caller) != ENVSXP) return false;
-  return caller == expecting_frame ||
+  return expecting_frame == R_NilValue || caller == expecting_frame ||
          (Rf_topenv(R_NilValue, caller) == R_BaseNamespace &&
           evaluate(Rf_lang1(name), caller) == expecting_frame);
+}
+
+// The expected task ends with `owner`. Gives whether there was one.
+bool begin_expected_task(SEXP owner) {
+  SEXP tasks = ask_for_tasks(expected_tasks, std::exchange(expecting_frame, nullptr));
+  if (tasks != nullptr) {
+    begin_task(owner, Rf_protect(tasks), expected_index);
+    Rf_unprotect(1);
+  }
+  keep(expected_tasks, nullptr);
+  return tasks != nullptr;
 }
 
 // Gives whether the handler that `frame` is about to establish is the engine's
 // for a task. The arguments are the classes, the handlers, the caller, and the
 // frame to jump to, which only tryCatch() has.
 bool note_handlers(SEXP arguments, SEXP frame) {
-  const bool may_be_due =
+  const bool is_due =
       !task_scopes.empty() && task_scopes.back().handlers_left > 0;
-  if ((expecting_frame == nullptr && !may_be_due) ||
+  if ((expecting_frame == nullptr && !is_due) ||
       !has_string(CAR(arguments), "error")) {
     return false;
   }
-  // tryCatch() always leaves `frame` by a jump, but returns from the next.
-  static SEXP enclosure = Rf_install("parent.env");
-  SEXP catching = CADDDR(arguments) == frame
-                      ? evaluate(Rf_lang2(enclosure, frame), R_BaseEnv)
-                      : nullptr;
-  if (catching != nullptr && is_expected_handler(CADDR(arguments))) {
-    SEXP tasks =
-        ask_for_tasks(expected_task, std::exchange(expecting_frame, nullptr));
-    if (tasks != nullptr) begin_task(catching, Rf_protect(tasks));
-    if (tasks != nullptr) Rf_unprotect(1);
-    keep(expected_task, nullptr);
-    if (tasks == nullptr) return false;
+  const bool catches = CADDDR(arguments) == frame;
+  const bool is_expected = catches && is_expected_handler(CADDR(arguments));
+  if (!is_expected && !is_due) return false;
+  if (catches) {
+    // tryCatch() always leaves `frame` by a jump, but returns from the next.
+    SEXP catching = evaluate(internal_call("parent.env", frame), R_BaseEnv);
+    if (is_expected && !begin_expected_task(catching)) return false;
+    call_on_exit(catching, leave_catching_routine);
   }
-  if (task_scopes.empty() || task_scopes.back().handlers_left <= 0) return false;
-  --task_scopes.back().handlers_left;
-  if (catching != nullptr) call_on_exit<leave_catching_frame>(catching);
-  return true;
+  return !task_scopes.empty() && task_scopes.back().handlers_left-- > 0;
 }
 
 using PrimitiveFunction = SEXP (*)(SEXP call, SEXP primitive, SEXP arguments,
@@ -346,7 +379,7 @@ SEXP on_handlers(SEXP call, SEXP primitive, SEXP arguments, SEXP frame) {
   if (!is_for_task) return value;
   // Inside the engine's handler, ours sees the error before that catches it.
   Rf_protect(value);
-  add_error_handler(task_scopes.back().owner);
+  add_error_handler(task_scopes.size());
   Rf_unprotect(1);
   return value;
 }
@@ -383,9 +416,10 @@ bool is_listening = false;
 // [[Rcpp::export(rng = false)]]
 void core_listen_for_tasks(SEXP package) {
   const bool is_on = package != R_NilValue;
-  if (is_on) {
+  if (is_on && package != tasks_namespace) {
     R_PreserveObject(package);
     tasks_namespace = package;
+    make_calls();
   }
   is_listening = listen_to_primitives(is_on) && is_on;
 }
@@ -396,31 +430,38 @@ void core_expect_loop(SEXP frame, SEXP recognise, SEXP home) {
   if (!is_listening || !add_scope(frame)) return;
   keep(task_scopes.back().recognise, recognise);
   task_scopes.back().home = home;
+  call_on_exit(frame, leave_routine);
 }
 
 // [[Rcpp::export(rng = false)]]
-void core_expect_task(SEXP frame, SEXP describe) {
+void core_expect_task(SEXP frame, SEXP tasks, SEXP which) {
   is_asking_r = false;
   if (!is_listening) return;
   expecting_frame = frame;
-  keep(expected_task, describe);
+  keep(expected_tasks, tasks);
+  expected_index = static_cast<R_xlen_t>(Rf_asReal(which)) - 1;
 }
 
 // [[Rcpp::export(rng = false)]]
 void core_begin_task(SEXP frame, SEXP tasks) {
-  if (are_tasks(tasks)) begin_task(frame, tasks);
+  if (!are_tasks(tasks)) return;
+  call_on_exit(frame, leave_routine);
+  begin_task(frame, tasks, 0);
 }
 
 // For a frame that is about to replace its on.exit().
 // [[Rcpp::export(rng = false)]]
 void core_leave_frame(SEXP frame) { leave_frame(frame, R_NilValue); }
 
-// Marks the task of `owner`'s scope as not completed.
+// Marks the task of the scope at `depth` as not completed. NA is the innermost.
 // [[Rcpp::export(rng = false)]]
-void core_fail_task(SEXP owner) {
-  for (TaskScope& scope : task_scopes) {
-    if (scope.owner == owner) scope.has_failed = true;
-  }
+void core_fail_task(SEXP depth) {
+  const int number = Rf_asInteger(depth);
+  const std::size_t count = number == NA_INTEGER
+                                ? task_scopes.size()
+                                : static_cast<std::size_t>(number);
+  if (count > 0 && count <= task_scopes.size())
+    task_scopes[count - 1].has_failed = true;
 }
 
 // Replies the attribute in which a message brought its tasks' names, and takes

@@ -49,6 +49,8 @@ Metric malloc_bytes();
 // Empty when the variable is not set.
 std::string environment(const char* name);
 
+void set_variable(const char* name, const std::string& value);
+
 // Every variable, as "NAME=value".
 std::vector<std::string> environment_entries();
 

@@ -74,6 +74,7 @@ bool Recorder::start_in_fork(std::string_view engine) {
   // too.
   phases_.unset_all();
   begin_run(std::move(options), inherited_);
+  masker_.set_public_variable("AUTOMETRIC_PARENT", std::string(run_id()));
   return true;
 }
 

@@ -537,6 +537,13 @@ std::string LabelMasker::mask(std::string_view label) {
   return masker_->mask(label);
 }
 
+void LabelMasker::set_public_variable(const char* name,
+                                      const std::string& value) {
+  const bool was_current = os::environment_stamp() == stamp_;
+  os::set_variable(name, value);
+  if (was_current) stamp_ = os::environment_stamp();
+}
+
 std::string mask_secrets(std::string_view text) {
   return SecretMasker().mask(text);
 }

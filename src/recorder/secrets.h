@@ -44,6 +44,9 @@ class LabelMasker {
  public:
   std::string mask(std::string_view label);
 
+  // For a variable that holds no secret, which spares reading all of them.
+  void set_public_variable(const char* name, const std::string& value);
+
  private:
   std::optional<SecretMasker> masker_;
   std::uint64_t stamp_ = 0;

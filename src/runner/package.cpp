@@ -31,9 +31,9 @@ bool is_rscript(const std::string& program) {
 void set_startup_file(const std::string& startup) {
   const std::string earlier = os::environment("R_TESTS");
   if (!earlier.empty() && !ends_with(earlier, startup_name)) {
-    set_variable("AUTOMETRIC_R_TESTS", earlier);
+    os::set_variable("AUTOMETRIC_R_TESTS", earlier);
   }
-  set_variable("R_TESTS", startup);
+  os::set_variable("R_TESTS", startup);
 }
 
 // As in R/auto-children.R.
@@ -42,14 +42,14 @@ void add_default_package(const std::string& forwarding_library) {
       ends_with(os::environment("R_DEFAULT_PACKAGES"), "autometric")) {
     return;
   }
-  set_variable("AUTOMETRIC_DEFAULT_PACKAGE", "true");
+  os::set_variable("AUTOMETRIC_DEFAULT_PACKAGE", "true");
   const auto append = [](const char* variable, const std::string& item) {
     const std::string items = os::environment(variable);
     const bool is_empty = items.empty() || items == "NULL";
-    set_variable(variable, is_empty ? item : items + "," + item);
+    os::set_variable(variable, is_empty ? item : items + "," + item);
   };
   if (os::environment("R_DEFAULT_PACKAGES").empty()) {
-    set_variable("R_DEFAULT_PACKAGES",
+    os::set_variable("R_DEFAULT_PACKAGES",
                  "datasets,utils,grDevices,graphics,stats,methods");
   }
   append("R_DEFAULT_PACKAGES", "autometric");
@@ -73,11 +73,11 @@ std::string package_file(const std::string& name) {
 }
 
 void set_auto_variables(const Settings& settings, const std::string& run) {
-  set_variable("AUTOMETRIC_AUTO", absolute_path(settings.auto_folder));
-  set_variable("AUTOMETRIC_PARENT", run);
-  if (settings.options.is_private) set_variable("AUTOMETRIC_PRIVATE", "true");
+  os::set_variable("AUTOMETRIC_AUTO", absolute_path(settings.auto_folder));
+  os::set_variable("AUTOMETRIC_PARENT", run);
+  if (settings.options.is_private) os::set_variable("AUTOMETRIC_PRIVATE", "true");
   if (!settings.interval_text.empty()) {
-    set_variable("AUTOMETRIC_SECONDS", settings.interval_text);
+    os::set_variable("AUTOMETRIC_SECONDS", settings.interval_text);
   }
   const std::string startup = package_file(startup_name);
   if (startup.empty()) return;

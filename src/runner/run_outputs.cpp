@@ -60,7 +60,7 @@ RunOutputs::RunOutputs(const Settings& settings, const std::string& name,
     set_auto_variables(settings, run_);
     // The runner's warning then serves for the whole job.
     if (!files_.failure.empty())
-      set_variable("AUTOMETRIC_WARNED", os::environment("AUTOMETRIC_AUTO"));
+      os::set_variable("AUTOMETRIC_WARNED", os::environment("AUTOMETRIC_AUTO"));
   }
 }
 

@@ -82,6 +82,10 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+void set_variable(const char* name, const std::string& value) {
+  setenv(name, value.c_str(), 1);
+}
+
 std::vector<std::string> environment_entries() {
   char** entry = first_variable();
   std::vector<std::string> entries;

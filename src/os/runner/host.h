@@ -74,7 +74,6 @@ std::vector<std::string> start_up(int count, char** arguments);
 std::string working_folder();
 std::string absolute_path(const std::string& path);
 std::string own_executable();  // With links resolved; empty if unknown.
-void set_variable(const char* name, const std::string& value);
 std::string temporary_folder();
 std::string user_name();
 std::string system_name();

@@ -43,6 +43,7 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 std::vector<std::string> environment_entries() { return {}; }
+void set_variable(const char*, const std::string&) {}
 std::uint64_t environment_stamp() { return 0; }
 bool call_on_exit(void (*)(int)) { return false; }
 void pin_library() {}

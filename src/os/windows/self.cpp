@@ -107,6 +107,11 @@ std::vector<std::string> environment_entries() {
   return entries;
 }
 
+void set_variable(const char* name, const std::string& value) {
+  SetEnvironmentVariableW(windows::widen(name).c_str(),
+                          windows::widen(value).c_str());
+}
+
 std::uint64_t environment_stamp() {
   wchar_t* const block = GetEnvironmentStringsW();
   if (block == nullptr) return 0;

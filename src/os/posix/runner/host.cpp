@@ -207,10 +207,6 @@ std::string own_executable() {
   return is_known ? path.data() : "";
 }
 
-void set_variable(const char* name, const std::string& value) {
-  setenv(name, value.c_str(), 1);
-}
-
 #ifdef AUTOMETRIC_LINUX
 void take_environment_of(os::Pid child) {
   siginfo_t info{};

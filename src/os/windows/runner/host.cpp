@@ -182,10 +182,6 @@ std::string own_executable() {
   return narrow(path);
 }
 
-void set_variable(const char* name, const std::string& value) {
-  SetEnvironmentVariableW(widen(name).c_str(), widen(value).c_str());
-}
-
 std::string temporary_folder() { return path_from(GetTempPathW); }
 
 std::string user_name() { return os::environment("USERNAME"); }
