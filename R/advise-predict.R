@@ -8,6 +8,11 @@
 #' @rawNamespace S3method(stats::predict, autometric_advice)
 #' @method predict autometric_advice
 predict.autometric_advice <- function(object, newdata = NULL, ...) {
+  # R reads this method's code whenever it loads the package.
+  predict_requests(object, newdata)
+}
+
+predict_requests <- function(object, newdata) {
   kinds <- basis_rows(object)
   basis <- attr(object, "basis")
   if (is.null(newdata)) {

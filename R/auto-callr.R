@@ -11,7 +11,7 @@ auto_before_callr_setup <- function(frame) {
   variables <- auto_call(auto_callr_task) %||% c(AUTOMETRIC_ENGINE = "callr")
   options$env[names(variables)] <- variables
   # callr gives its child the libraries itself, and those may not have ours.
-  if (has_default_package() && is.na(options$env["R_DEFAULT_PACKAGES"])) {
+  if (ends_with_default_package() && is.na(options$env["R_DEFAULT_PACKAGES"])) {
     options$libpath <- c(options$libpath, forwarding_library(options$libpath))
   }
   frame$options <- options

@@ -21,6 +21,8 @@ auto_hook_check_process <- function() {
   if (identical(check_step(), "tests") && !is.na(script_file())) {
     begin_check_step(paste0("tests/", basename(script_file())))
   } else if (is_between_check_steps()) {
+    auto_watch_package("tools", "auto_hook_tools")
+    auto_watch_package("utils", "auto_hook_sweave")
     addTaskCallback(name = "autometric", function(code, ...) {
       auto_call(follow_examples, code)
       TRUE
@@ -41,9 +43,6 @@ follow_examples <- function(code) {
 }
 
 auto_hook_tools <- function() {
-  if (!is_between_check_steps()) {
-    return(invisible())
-  }
   auto_hook("tools", ".install_packages", before = function(frame) {
     if (is_between_check_steps()) begin_check_step("install")
   })
@@ -71,9 +70,6 @@ write_tests_startup <- function(file = "startup.Rs") {
 }
 
 auto_hook_sweave <- function() {
-  if (!is_between_check_steps()) {
-    return(invisible())
-  }
   # Both Sweave() and the function that runs a chunk replace their on.exit(). So
   # a document ends with the caller of the first, and a chunk with the next.
   chunk <- 0L

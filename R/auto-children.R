@@ -7,9 +7,10 @@ standard_packages <- "datasets,utils,grDevices,graphics,stats,methods"
 # Rscript prefers the second.
 package_variables <- c("R_DEFAULT_PACKAGES", "R_SCRIPT_DEFAULT_PACKAGES")
 
-# Whether the switch, and not the user, has put us among the default packages.
-has_default_package <- function() {
-  nzchar(Sys.getenv("AUTOMETRIC_DEFAULT_PACKAGE"))
+# Whether the switch, and not the user, has put us at the end of these lists.
+ends_with_default_package <- function(lists = Sys.getenv(package_variables[1L])) {
+  nzchar(Sys.getenv("AUTOMETRIC_DEFAULT_PACKAGE")) &
+    endsWith(paste0(",", lists), ",autometric")
 }
 
 # The variables that make a child load this package. NA unsets one.
@@ -20,23 +21,22 @@ auto_child_variables <- function() {
     return(c(lists, AUTOMETRIC_DEFAULT_PACKAGE = NA))
   }
   if (is.na(lists[1L])) lists[1L] <- standard_packages
-  lists[] <- ifelse(is.na(lists), NA, add_default_package(lists))
+  for (i in which(!is.na(lists))) {
+    lists[i] <- paste(c(if (lists[i] != "NULL") lists[i], "autometric"), collapse = ",")
+  }
   c(lists, AUTOMETRIC_DEFAULT_PACKAGE = "true", library_variables())
 }
 
 # As they would be without the switch.
 users_package_lists <- function() {
   lists <- Sys.getenv(package_variables)
-  if (has_default_package()) {
-    lists[] <- sub("^autometric$", "NULL", sub(",autometric$", "", lists))
-    if (lists[1L] == standard_packages) lists[1L] <- ""
+  for (i in which(ends_with_default_package(lists))) {
+    rest <- substr(lists[i], 1L, nchar(lists[i]) - nchar(",autometric"))
+    lists[i] <- if (nzchar(rest)) rest else "NULL"
+    if (i == 1L && rest == standard_packages) lists[i] <- ""
   }
   lists[!nzchar(lists)] <- NA
   lists
-}
-
-add_default_package <- function(lists) {
-  sub("^NULL,", "", paste0(lists, ",autometric"))
 }
 
 # For a worker's shell command that names its own default packages.
@@ -96,12 +96,12 @@ is_starting <- function() {
 # In a child, takes back what only served to load this package.
 auto_hide_entry <- function() {
   packages <- getOption("defaultPackages")
-  is_listed <- has_default_package() &&
-    grepl("(^|,)autometric$", Sys.getenv("R_DEFAULT_PACKAGES"))
-  if (is_listed && "autometric" %in% packages) {
+  if (ends_with_default_package() && "autometric" %in% packages) {
     options(defaultPackages = packages[-max(which(packages == "autometric"))])
   }
-  is_forwarder <- function(libraries) grepl("/autometric/auto$", libraries)
+  is_forwarder <- function(libraries) {
+    endsWith(as.character(libraries), "/autometric/auto")
+  }
   if (any(is_forwarder(.Library.site))) {
     rebind(".Library.site", baseenv(), .Library.site[!is_forwarder(.Library.site)])
   }

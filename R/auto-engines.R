@@ -4,9 +4,6 @@
 # hooks, with auto_hook() or else with auto_on_undo(). It is called when the
 # package is or becomes loaded. Names spare R from loading the unused ones.
 auto_hooks <- c(
-  base = "auto_hook_script",
-  tools = "auto_hook_tools",
-  utils = "auto_hook_sweave",
   testthat = "auto_hook_testthat",
   knitr = "auto_hook_knitr",
   parallel = "auto_hook_parallel",
@@ -46,19 +43,22 @@ auto_install_hooks <- function() {
   if (nzchar(Sys.getenv("R_INSTALL_PKG"))) {
     return(invisible())
   }
-  core_listen_for_tasks(topenv())
-  for (package in names(auto_hooks)) auto_watch_package(package)
+  auto_call(auto_hook_script)
+  for (package in names(auto_hooks)) {
+    auto_watch_package(package, auto_hooks[[package]])
+  }
 }
 
-auto_watch_package <- function(package) {
+auto_watch_package <- function(package, install) {
+  force(install)
   hooked <- NULL
   hook_if_new <- function() {
     namespace <- .getNamespace(package)
-    is_ready <- !is.null(namespace) &&
-      (package == "base" || environmentIsLocked(namespace))
+    is_ready <- !is.null(namespace) && environmentIsLocked(namespace)
     if (is_ready && !identical(namespace, hooked)) {
       hooked <<- namespace
-      auto_call(get(auto_hooks[[package]]))
+      core_listen_for_tasks(topenv())
+      auto_call(get(install))
     }
   }
   hook_if_new()
@@ -71,8 +71,8 @@ auto_watch_package <- function(package) {
 # and outlasts their replacement. Gives a function that undoes this.
 on_event <- function(event, action) {
   table <- .userHooksEnv
-  hooks <- getHook(event)
-  if (exists(event, table, inherits = FALSE)) rm(list = event, envir = table)
+  hooks <- table[[event]]
+  if (is.null(hooks)) hooks <- list() else rm(list = event, envir = table)
   makeActiveBinding(event, env = table, function(value) {
     if (missing(value)) action() else hooks <<- value
     hooks

@@ -85,7 +85,8 @@ auto_setting_text <- function(value) {
 }
 
 auto_full_folder <- function(dir) {
-  sub("(.)/+$", "\\1", path.expand(anchored_path(dir)), useBytes = TRUE)
+  dir <- path.expand(anchored_path(dir))
+  if (endsWith(dir, "/")) sub("(.)/+$", "\\1", dir, useBytes = TRUE) else dir
 }
 
 # A profile with log_auto("logs") runs again in each worker, whose working
@@ -220,7 +221,8 @@ auto_start_or_warn <- function(variables, settings = list()) {
 
 # The switch as a variable.
 auto_inherit <- function(dir) {
-  auto_state$inherited <- auto_full_folder(dir)
-  auto_start_or_warn(auto_switch_variables(dir))
+  variables <- auto_switch_variables(dir)
+  auto_state$inherited <- variables[["AUTOMETRIC_AUTO"]]
+  auto_start_or_warn(variables)
   if (!is.null(auto_state$task)) log_phase_set(auto_state$task)
 }

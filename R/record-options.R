@@ -221,7 +221,7 @@ script_file <- function() {
     arguments[startsWith(arguments, "--file=")],
     arguments[which(arguments == "-f") + 1L]
   )[1L]
-  file <- sub("^--file=", "", file, useBytes = TRUE)
+  file <- sub("--file=", "", file, fixed = TRUE, useBytes = TRUE)
   # R's start-up script writes a space in the name as "~+~".
   gsub("~+~", " ", file, fixed = TRUE, useBytes = TRUE)
 }

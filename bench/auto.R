@@ -1,7 +1,7 @@
-# What log_auto() adds to a task, to a fork, to R's start and to a pipeline.
-# Each trial is a script of its own, run with the switch and without.
+# What log_auto() adds to a task, to a fork, to R's start, to a pipeline and to
+# memory. Each trial is a script of its own, run with the switch and without.
 #
-#   Rscript bench/auto.R [tasks] [forks] [start] [targets]
+#   Rscript bench/auto.R [tasks] [forks] [start] [memory] [targets]
 #
 # The pipeline needs targets and crew, and takes several minutes.
 source("bench/trials.R")
@@ -132,11 +132,42 @@ bench_targets <- function() {
   })
 }
 
+# `code` is a list of expressions. `field` is one of Linux's /proc/self/status.
+added_memory <- function(what, code, field = "VmHWM") {
+  megabytes <- compare(trials = 3L, as.call(c(quote(`{`), code, bquote({
+    line <- grep(.(field), readLines("/proc/self/status"), value = TRUE)
+    writeLines(format(as.double(gsub("[^0-9]", "", line)) * 1024 / 1e6))
+  }))))[, "seconds"]
+  data.frame(
+    work = what, without_mb = megabytes[["off"]],
+    added_mb = diff(megabytes), goal_mb = 15
+  )
+}
+
+bench_memory <- function() {
+  line <- bquote(x <- .(as.call(c(quote(c), rep(1.5, 400L)))))
+  elements <- quote(x <- stats::setNames(1:1e6, sprintf("e%d", 1:1e6)))
+  rbind(
+    added_memory("Address space of an idle R", NULL, "VmSize"),
+    added_memory("A script of 2 MB", rep(list(line), 1000L)),
+    added_memory("mclapply(), a million names", list(
+      elements, quote(x <- parallel::mclapply(x, abs, mc.cores = 1L))
+    )),
+    added_memory("The same in two forks", list(
+      elements, quote(x <- parallel::mclapply(x, abs, mc.cores = 2L))
+    )),
+    added_memory("The same with parLapply()", list(
+      elements, quote(cluster <- parallel::makeCluster(2L, master = "127.0.0.1")),
+      quote(x <- parallel::parLapply(cluster, x, abs))
+    ))
+  )
+}
+
 # nolint end
 
 parts <- list(
   tasks = bench_tasks, forks = bench_forks, start = bench_start,
-  targets = bench_targets
+  memory = bench_memory, targets = bench_targets
 )
 wanted <- commandArgs(trailingOnly = TRUE)
 for (part in parts[if (length(wanted) > 0L) wanted else names(parts)]) {

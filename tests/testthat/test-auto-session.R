@@ -34,7 +34,7 @@ test_that("no exported function of an engine refers to this package", {
   }, ""))]
   skip_unless_engine()
   result <- run_unaware(bquote({
-    for (engine in .(setdiff(engines, "base"))) {
+    for (engine in .(engines)) {
       for (name in getNamespaceExports(engine)) {
         value <- getExportedValue(engine, name)
         if (is.function(value) && "auto_run_hook" %in% all.names(body(value))) {
