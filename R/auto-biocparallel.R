@@ -13,10 +13,13 @@ auto_before_bp_send <- function(frame) {
   if (!frame_has(sender, "ITER", "value", "total")) {
     return()
   }
-  name <- auto_once(sender, auto_loop_name(auto_entry_frame(sender), "bplapply"))
+  name <- auto_once(
+    sender, auto_loop_name(auto_entry_frame(sender), "bplapply")
+  )
   # Only the iterator of bplapply() knows what BPREDO has skipped.
   after <- environment(sender$ITER)$x_i
-  first <- if (is.null(after)) sender$total + 1L else after - length(sender$value)
+  first <- sender$total + 1L
+  if (!is.null(after)) first <- after - length(sender$value)
   tasks <- auto_tasks(name, first, catches = 1L)
   auto_on_return(frame, function(frame, message) auto_add_tasks(message, tasks))
 }

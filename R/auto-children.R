@@ -7,10 +7,10 @@ standard_packages <- "datasets,utils,grDevices,graphics,stats,methods"
 # Rscript prefers the second.
 package_variables <- c("R_DEFAULT_PACKAGES", "R_SCRIPT_DEFAULT_PACKAGES")
 
-# Whether the switch, and not the user, has put us at the end of these lists.
-ends_with_default_package <- function(lists = Sys.getenv(package_variables[1L])) {
+# Whether the switch, and not the user, has put us at the end of those lists.
+ends_with_default_package <- function(variables = package_variables[1L]) {
   nzchar(Sys.getenv("AUTOMETRIC_DEFAULT_PACKAGE")) &
-    endsWith(paste0(",", lists), ",autometric")
+    endsWith(paste0(",", Sys.getenv(variables)), ",autometric")
 }
 
 # The variables that make a child load this package. NA unsets one.
@@ -22,7 +22,8 @@ auto_child_variables <- function() {
   }
   if (is.na(lists[1L])) lists[1L] <- standard_packages
   for (i in which(!is.na(lists))) {
-    lists[i] <- paste(c(if (lists[i] != "NULL") lists[i], "autometric"), collapse = ",")
+    packages <- c(if (lists[i] != "NULL") lists[i], "autometric")
+    lists[i] <- paste(packages, collapse = ",")
   }
   c(lists, AUTOMETRIC_DEFAULT_PACKAGE = "true", library_variables())
 }
@@ -30,7 +31,7 @@ auto_child_variables <- function() {
 # As they would be without the switch.
 users_package_lists <- function() {
   lists <- Sys.getenv(package_variables)
-  for (i in which(ends_with_default_package(lists))) {
+  for (i in which(ends_with_default_package(package_variables))) {
     rest <- substr(lists[i], 1L, nchar(lists[i]) - nchar(",autometric"))
     lists[i] <- if (nzchar(rest)) rest else "NULL"
     if (i == 1L && rest == standard_packages) lists[i] <- ""
@@ -84,7 +85,7 @@ library_variables <- function() {
   renv <- "RENV_CONFIG_EXTERNAL_LIBRARIES"
   c(
     R_LIBS_SITE = if (!is.null(forwarder)) joined(site, forwarder, separator),
-    structure(joined(listed(renv, ","), forwarding_library(), ","), names = renv)
+    with_names(joined(listed(renv, ","), forwarding_library(), ","), renv)
   )
 }
 
@@ -99,17 +100,12 @@ auto_hide_entry <- function() {
   if (ends_with_default_package() && "autometric" %in% packages) {
     options(defaultPackages = packages[-max(which(packages == "autometric"))])
   }
-  is_forwarder <- function(libraries) {
-    endsWith(as.character(libraries), "/autometric/auto")
+  others <- function(libraries) {
+    libraries[!endsWith(as.character(libraries), "/autometric/auto")]
   }
-  if (any(is_forwarder(.Library.site))) {
-    rebind(".Library.site", baseenv(), .Library.site[!is_forwarder(.Library.site)])
-  }
-  libraries <- .libPaths()
-  if (any(is_forwarder(libraries))) {
-    # .libPaths() itself would add libraries that a profile has taken out.
-    assign(".lib.loc", libraries[!is_forwarder(libraries)], environment(.libPaths))
-  }
+  rebind(".Library.site", baseenv(), others(.Library.site))
+  # .libPaths() itself would add libraries that a profile has taken out.
+  assign(".lib.loc", others(.libPaths()), environment(.libPaths))
 }
 
 .onLoad <- function(libname, pkgname) {

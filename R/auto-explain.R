@@ -63,7 +63,8 @@ helper_lines <- function(seconds, words) {
     )))
   }
   settings <- paste0(names(variables), "=", variables)
-  command <- paste(c("env", settings, shQuote(rscript), arguments), collapse = " ")
+  command <- c("env", settings, shQuote(rscript), arguments)
+  command <- paste(command, collapse = " ")
   root <- getOption("autometric_root", "")
   text <- core_value(core_helper_output, command, seconds, root)
   strsplit(text, "\n", fixed = TRUE)[[1L]]

@@ -29,7 +29,7 @@ auto_before_mclapply <- function(frame) {
   if (is_mclapply(caller)) {
     auto_expect_loop(caller, function(loop) {
       if (is_loop_over_fun(loop, caller)) {
-        auto_mclapply_tasks(auto_mclapply(caller), seq_along(loop$X))
+        auto_mclapply_tasks(auto_mclapply(caller), loop$X)
       }
     })
   }
@@ -53,8 +53,8 @@ auto_mclapply <- function(frame) {
   loop
 }
 
-auto_mclapply_tasks <- function(loop, positions) {
-  auto_tasks(loop$name, positions, loop$names[positions], loop$catches)
+auto_mclapply_tasks <- function(loop, input, catches = loop$catches) {
+  auto_tasks(loop$name, seq_along(input), loop$names, catches)
 }
 
 # After a fork, each page that either side writes is copied, and merely using an
@@ -69,14 +69,15 @@ auto_before_fork <- function() {
 }
 
 # The `engine` of the fork that `frame` is about to make. Unless another hook
-# names its tasks, also the `chunk` that it loops over, the tasks of which `each`
-# fork runs one, or its one `task`, which catches no error if it is `detached`.
+# names its tasks, there is also the `chunk` that it loops over, or the tasks of
+# which `each` fork runs one, or its one `task`, or that of a `detached` fork.
 auto_describe_fork <- function(frame, caller) {
   if (is.null(auto_state$has_forked)) auto_load_fork_functions()
   if (frame_has(frame, "core", "S")) {
     owner <- parent.env(frame)
     loop <- auto_once(owner, auto_mclapply(owner))
-    tasks <- auto_mclapply_tasks(loop, owner$sindex[[frame$core]])
+    chunk <- owner$sindex[[frame$core]]
+    tasks <- auto_tasks(loop$name, chunk, loop$names[chunk], loop$catches)
     return(list(engine = loop$engine, chunk = tasks))
   }
   if (!frame_has(frame, "expr", "detached")) {
@@ -97,7 +98,7 @@ auto_describe_fork <- function(frame, caller) {
   }
   auto_once(owner, {
     loop <- auto_mclapply(owner)
-    each <- auto_tasks(loop$name, seq_along(owner$X), loop$names, loop$catches + 1L)
+    each <- auto_mclapply_tasks(loop, owner$X, loop$catches + 1L)
     list(engine = loop$engine, each = each)
   })
 }

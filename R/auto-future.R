@@ -26,7 +26,8 @@ auto_before_future_core <- function(frame) {
 }
 
 auto_future_tasks <- function(future) {
-  mapper <- names(future_mappers)[future_mappers %in% names(future[["globals"]])]
+  globals <- names(future[["globals"]])
+  mapper <- names(future_mappers)[future_mappers %in% globals]
   if (length(mapper) == 1L) {
     return(c(auto_future_chunk(mapper), mapper = mapper))
   }

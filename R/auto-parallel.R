@@ -51,7 +51,9 @@ auto_before_post <- function(frame) {
   job <- sender$job
   dispatcher <- if (is.null(job)) sender else parent.env(sender)
   if (is.null(frame$tag) && is.function(dispatcher$argfun)) {
-    describe <- auto_once(dispatcher, auto_cluster_jobs(frame_caller(dispatcher)))
+    describe <- auto_once(
+      dispatcher, auto_cluster_jobs(frame_caller(dispatcher))
+    )
     frame$tag <- describe(job %||% (sender$start + sender$i - 1L))
   }
 }

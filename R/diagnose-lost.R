@@ -30,9 +30,10 @@ job_files <- function(dir, path, since, parents) {
   # A file server's clock may be behind. A pipe has no size.
   is_recent <- as.double(info$mtime) >= since - 600
   files <- files[which(is_recent & info$size > 0 & !info$isdir)]
+  pattern <- paste0("parent=(", paste(parents, collapse = "|"), ")")
   is_worker <- vapply(files, function(file) {
     head <- tryCatch(readBin(file, "raw", 4096L), error = function(e) raw())
-    length(grepRaw(paste0("parent=(", paste(parents, collapse = "|"), ")"), head)) > 0L
+    length(grepRaw(pattern, head)) > 0L
   }, NA)
   logs <- c(path[file.exists(path)], files[is_worker])
   others <- files[!is_worker]

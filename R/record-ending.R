@@ -91,9 +91,9 @@ call_head <- function(call) {
   if (is.symbol(head)) as.character(head) else ""
 }
 
-# Without colours, and without rlang's backtrace, which shows arguments. A method
-# of conditionMessage() is the job's code, and may do anything. Only rlang's is
-# called, which assembles the message, and only once the job is over.
+# Without colours, and without rlang's backtrace, which shows arguments. A
+# method of conditionMessage() is the job's code, and may do anything. Only
+# rlang's is called, which assembles the message, and only once the job is over.
 error_text <- function(condition, is_fatal = TRUE) {
   text <- auto_call(function() {
     is_assembled <- is_fatal && inherits(condition, "rlang_error")

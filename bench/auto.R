@@ -157,7 +157,8 @@ bench_memory <- function() {
       elements, quote(x <- parallel::mclapply(x, abs, mc.cores = 2L))
     )),
     added_memory("The same with parLapply()", list(
-      elements, quote(cluster <- parallel::makeCluster(2L, master = "127.0.0.1")),
+      elements,
+      quote(cluster <- parallel::makeCluster(2L, master = "127.0.0.1")),
       quote(x <- parallel::parLapply(cluster, x, abs))
     ))
   )

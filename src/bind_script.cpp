@@ -104,6 +104,7 @@ void name_expression(FollowedScript& script) {
       script.first_line > 0 ? script.first_line : script.lines.line();
   script.first_line = 0;
   // R has just protected the expression.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): r_layout knows no SEXP.
   auto* const code = reinterpret_cast<SEXP>(autometric::r::last_protected());
   if (line == 0 || code == nullptr) return;
   recorder().suggest_phase(script.name + ":" + std::to_string(line) + " " +

@@ -332,7 +332,8 @@ bool is_expected_handler(SEXP caller) {
 
 // The expected task ends with `owner`. Gives whether there was one.
 bool begin_expected_task(SEXP owner) {
-  SEXP tasks = ask_for_tasks(expected_tasks, std::exchange(expecting_frame, nullptr));
+  SEXP tasks =
+      ask_for_tasks(expected_tasks, std::exchange(expecting_frame, nullptr));
   if (tasks != nullptr) {
     begin_task(owner, Rf_protect(tasks), expected_index);
     Rf_unprotect(1);
@@ -400,8 +401,9 @@ bool listen_to_primitives(bool is_on) {
   }
   autometric::os::pin_library();
   for (std::size_t i = 0; i < places.size(); ++i) {
-    if (r_primitives[i] == nullptr)
-      r_primitives[i] = reinterpret_cast<PrimitiveFunction>(*places[i]);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): r_layout knows no SEXP.
+    const auto found = reinterpret_cast<PrimitiveFunction>(*places[i]);
+    if (r_primitives[i] == nullptr) r_primitives[i] = found;
     *places[i] =
         reinterpret_cast<Address>(is_on ? listeners[i] : r_primitives[i]);
   }

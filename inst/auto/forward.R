@@ -15,8 +15,8 @@ local({
     identical(unlist(built$R)[1:2], unlist(getRversion())[1:2]) &&
       identical(built$Platform, R.version$platform)
   }
-  copies <- c(dirname(dirname(frame$pkgpath)), file.path(.libPaths(), "autometric"))
-  copy <- Find(serves, copies)
+  parents <- dirname(dirname(frame$pkgpath))
+  copy <- Find(serves, c(parents, file.path(.libPaths(), "autometric")))
   if (is.null(copy)) {
     # As R starts, it warns of a missing package itself.
     if (identical(sys.call(1L), quote(.First.sys()))) {

@@ -229,6 +229,7 @@ Address* primitive_function(std::string_view name) {
     text.back() = '\0';
     if (text.data() != name) continue;
     const Address place = at + offsetof(Primitive, function);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the next line checks it.
     auto* const function = reinterpret_cast<Address*>(place);
     // A checked copy onto itself fails if the table is read-only.
     return read_value(place, *function) ? function : nullptr;

@@ -10,7 +10,8 @@ namespace autometric {
 // R drops carriage returns.
 bool ScriptLines::add(char byte) {
   if (byte == '\n') return true;
-  if (byte != '\r') hash_ = hash_ * 1'000'003 + static_cast<unsigned char>(byte);
+  if (byte != '\r')
+    hash_ = hash_ * 1'000'003 + static_cast<unsigned char>(byte);
   return false;
 }
 

@@ -16,11 +16,12 @@ bool is_rscript(const std::string& program) {
   const std::string name = program.substr(program.find_last_of("/\\") + 1);
   if (name != "Rscript") return name == "Rscript.exe";
   const bool is_searched = program == name;
-  for (const std::string& folder :
+  for (std::string path :
        split(is_searched ? os::environment("PATH") : "", ':')) {
     OwnedFile file;
     char first = '#';
-    if (file.open_to_read(is_searched ? folder + "/" + name : program) == 0)
+    if (file.open_to_read(
+            path.append(is_searched ? "/" : "").append(program)) == 0)
       return read_some(file.handle(), &first, 1) == 1 && first != '#';
   }
   return false;
@@ -50,7 +51,7 @@ void add_default_package(const std::string& forwarding_library) {
   };
   if (os::environment("R_DEFAULT_PACKAGES").empty()) {
     os::set_variable("R_DEFAULT_PACKAGES",
-                 "datasets,utils,grDevices,graphics,stats,methods");
+                     "datasets,utils,grDevices,graphics,stats,methods");
   }
   append("R_DEFAULT_PACKAGES", "autometric");
   if (!os::environment("R_SCRIPT_DEFAULT_PACKAGES").empty())
@@ -75,7 +76,8 @@ std::string package_file(const std::string& name) {
 void set_auto_variables(const Settings& settings, const std::string& run) {
   os::set_variable("AUTOMETRIC_AUTO", absolute_path(settings.auto_folder));
   os::set_variable("AUTOMETRIC_PARENT", run);
-  if (settings.options.is_private) os::set_variable("AUTOMETRIC_PRIVATE", "true");
+  if (settings.options.is_private)
+    os::set_variable("AUTOMETRIC_PRIVATE", "true");
   if (!settings.interval_text.empty()) {
     os::set_variable("AUTOMETRIC_SECONDS", settings.interval_text);
   }

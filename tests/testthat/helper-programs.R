@@ -17,7 +17,7 @@ program_tasks <- alist(
   environmentName(topenv(parent.frame())),
   substr(deparse(sys.call())[1L], 1L, 60L),
   substr(deparse(substitute(x))[1L], 1L, 60L),
-  vapply(sys.calls(), function(call) substr(deparse(call[[1L]])[1L], 1L, 20L), ""),
+  lapply(sys.calls(), function(call) substr(deparse(call[[1L]])[1L], 1L, 20L)),
   sys.parents(),
   lapply(c("level", "values", "labels", "job"), function(name) {
     class(get0(name, parent.frame(3L)))
@@ -30,7 +30,7 @@ program_tasks <- alist(
   list(k, k),
   missing(k),
   length(grepRaw("autometric", serialize(environment(), NULL), fixed = TRUE)),
-  unlist(parallel::mclapply(1:2, function(y) ls(parent.frame()), mc.cores = 1L)),
+  parallel::mclapply(1:2, function(y) ls(parent.frame()), mc.cores = 1L),
   tryCatch(stop("caught"), error = function(error) ls(parent.frame(4L))),
   c(search(), .libPaths(), getOption("defaultPackages")),
   cat("printed\n")
@@ -43,7 +43,7 @@ program_failures <- alist(
   warning("warned"),
   message("told"),
   log("a"),
-  stop(structure(class = c("odd", "error", "condition"), list(message = "odd"))),
+  stop(errorCondition("odd", class = "odd")),
   signalCondition(simpleCondition("signalled")),
   local({
     before <- options(expressions = 300L)
@@ -101,12 +101,13 @@ program_engines <- list(
       cluster <- makeCluster(1L, master = "127.0.0.1")
       clusterSetRNGStream(cluster, 1L)
       on <- function(...) registerDoParallel(...)
+      chunked <- list(preschedule = TRUE)
     }),
     calls = alist(
       foreach(y = c(on(cores = 2L), INPUT)) %dopar% TASK(y, 1),
       foreach(y = c(on(cluster), INPUT), .errorhandling = "pass") %dopar%
         TASK(y, 1),
-      foreach(y = c(on(cluster), INPUT), .options.snow = list(preschedule = TRUE)) %dopar%
+      foreach(y = c(on(cluster), INPUT), .options.snow = chunked) %dopar%
         TASK(y, 1)
     )
   ),
@@ -115,10 +116,12 @@ program_engines <- list(
     setup = quote({
       suppressMessages(library(doFuture))
       plan(PLAN)
-      whole <- furrr::furrr_options(seed = 1L, scheduling = 0)
+      in_one <- list(seed = 1L, scheduling = 0)
+      whole <- do.call(furrr::furrr_options, in_one)
     }),
     plans = alist(
-      sequential, tweak(multicore, workers = 2L), tweak(multisession, workers = 2L)
+      sequential, tweak(multicore, workers = 2L),
+      tweak(multisession, workers = 2L)
     ),
     calls = alist(
       value(future(TASK(INPUT, 1), seed = 1L)),
@@ -131,8 +134,7 @@ program_engines <- list(
         future.seed = 1L, future.scheduling = 0
       ),
       furrr::future_map(INPUT, TASK, k = ARGUMENT, .options = whole),
-      foreach(y = INPUT, .options.future = list(seed = 1L, scheduling = 0)) %dofuture%
-        TASK(y, 1)
+      foreach(y = INPUT, .options.future = in_one) %dofuture% TASK(y, 1)
     )
   ),
   BiocParallel = list(
@@ -181,7 +183,9 @@ program_engines <- list(
   ),
   batchtools = list(
     needs = "batchtools",
-    setup = quote(options(batchtools.verbose = FALSE, batchtools.progress = FALSE)),
+    setup = quote({
+      options(batchtools.verbose = FALSE, batchtools.progress = FALSE)
+    }),
     calls = alist(batchtools::btlapply(
       INPUT, TASK,
       k = ARGUMENT, n.chunks = 1L,
@@ -242,7 +246,8 @@ random_program <- function(engine, calls) {
     call("{", call("cat", "call", i, "\n"), call("show", random_call(engine)))
   })
   as.call(c(
-    as.list(program_prelude), call("invisible", fill_in(engine$setup, PLAN = plan)),
+    as.list(program_prelude),
+    call("invisible", fill_in(engine$setup, PLAN = plan)),
     shown, quote(print(.Random.seed)), call("invisible", random_call(engine))
   ))
 }

@@ -1,12 +1,12 @@
-# Generated programs do the same with the switch as without. For a longer search,
-# set TEST_SEEDS to such as "1:50".
+# Generated programs do the same with the switch as without. For a longer
+# search, set TEST_SEEDS to such as "1:50".
 
 # What differs between any two runs: addresses, temporary names, ids and times.
 steady_lines <- function(lines) {
   lines <- grep("^autometric: ", lines, value = TRUE, invert = TRUE)
   changing <- c(
-    "0x[0-9a-f]+", "/tmp[^ \"')]*", "[0-9a-f]{32}(-[0-9]+)?", "(pid|PID)[ =]*[0-9]+",
-    "[0-9-]{10}[ T][0-9:.]{8,}", "^Master: .*CPU.*"
+    "0x[0-9a-f]+", "/tmp[^ \"')]*", "[0-9a-f]{32}(-[0-9]+)?",
+    "(pid|PID)[ =]*[0-9]+", "[0-9-]{10}[ T][0-9:.]{8,}", "^Master: .*CPU.*"
   )
   gsub(paste(changing, collapse = "|"), "...", lines)
 }
@@ -27,7 +27,8 @@ for (name in names(program_engines)) {
       plain <- run_unaware(program, switch = FALSE)
       logged <- run_unaware(program)
       info <- paste("seed", seed)
-      expect_true(paste("call", calls_of_engine[[name]], "") %in% plain$out, info)
+      last <- paste("call", calls_of_engine[[name]], "")
+      expect_true(last %in% plain$out, info)
       for (stream in c("out", "err")) {
         expect_identical(
           steady_lines(logged[[stream]]), steady_lines(plain[[stream]]),

@@ -38,7 +38,7 @@ test_that("forks give the same results, and each element is a phase", {
   expect_identical(unique(log$runs$engine[-1L]), "parallel")
 })
 
-test_that("the element that kills a fork is named, and the warning is as ever", {
+test_that("the element that kills a fork is named beside the warning", {
   skip_unless_engine("parallel")
   skip_on_os("windows")
   result <- expect_crashes(

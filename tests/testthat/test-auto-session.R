@@ -13,7 +13,8 @@ expect_same_output <- function(code, env = character()) {
 test_that("callbacks, hooks, handlers and the last error are the job's own", {
   skip_unless_engine("parallel")
   expect_same_output({
-    print(list(getTaskCallbackNames(), geterrmessage(), globalCallingHandlers()))
+    print(list(getTaskCallbackNames(), globalCallingHandlers()))
+    print(geterrmessage())
     print(addTaskCallback(function(...) FALSE))
     event <- packageEvent("parallel", "onLoad")
     print(getHook(event))

@@ -109,7 +109,7 @@ test_that("a folder that cannot be written gives one warning for the job", {
   expect_identical(result$out, c(both_ran, "NULL"))
   expect_identical(c(result$status, result$warnings), c(0L, 1L))
   run_shell("echo 'cat(1)' >job.R")
-  result <- run_cli("run", "-q", "--auto", "logs/below", "--", rscript(), "job.R")
+  result <- run_cli("run", "-q", "--auto", "logs/below", rscript(), "job.R")
   expect_identical(result$stdout, "1")
   expect_length(strsplit(result$stderr, "\n")[[1L]], 1L)
 })

@@ -143,7 +143,8 @@ test_that("a folder that cannot be made stops nothing, and warns once", {
   file <- withr::local_tempfile(lines = "")
   result <- expect_code_passes(file = file, {
     options(warn = 2)
-    for (error in c(TRUE, FALSE)) log_auto(file.path(file, "logs"), error = error)
+    log_auto(file.path(file, "logs"))
+    log_auto(file.path(file, "logs"), error = FALSE)
     stopifnot(!log_active())
     system2(file.path(R.home("bin"), "Rscript"), "-e 'invisible()'")
   })

@@ -14,8 +14,8 @@ test_that("a log of version 1 keeps opening", {
   expect_snapshot(Map(`[`, log[names(columns)], columns))
 })
 
-# Each release wrote everything in its folder: logs with each kind of record, its
-# export of them, and lists of its arguments and columns. Never edit them.
+# Each release wrote everything in its folder: logs with each kind of record,
+# its export of them, and lists of its arguments and columns. Never edit them.
 releases <- list(
   "1.0.0" = c(functions = 32L, results = 18L, tables = 7L),
   "1.1.0" = c(functions = 43L, results = 21L, tables = 9L)
@@ -67,9 +67,9 @@ for (release in names(releases)) {
     skip_without_sqlite()
     exported <- expect_silent(log_load(released("export.sqlite")))
     log <- expect_silent(withr::with_dir(released("logs"), log_load(dir())))
-    columns <- lapply(released_list("columns.dcf"), sub, pattern = ":.*", replacement = "")
+    columns <- released_list("columns.dcf")
     for (table in names(log)[tables]) {
-      names <- columns[[paste0("log$", table)]]
+      names <- sub(":.*", "", columns[[paste0("log$", table)]])
       expect_gt(nrow(log[[table]]), 0L)
       expect_equal(log[[table]][names], exported[[table]][names], label = table)
     }

@@ -29,8 +29,8 @@ namespace {
 pid_t start_helper(const std::string& command, int output) {
   std::string shell = "/bin/sh";
   std::string flag = "-c";
-  std::string script =
-      "{ echo 1000 >/proc/self/oom_score_adj; exec " + command + "; } </dev/null 2>/dev/null &";
+  std::string script = "{ echo 1000 >/proc/self/oom_score_adj; exec " +
+                       command + "; } </dev/null 2>/dev/null &";
   std::array<char*, 4> arguments{shell.data(), flag.data(), script.data()};
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
