@@ -35,7 +35,7 @@ auto_before_bp_loop <- function(frame) {
   if (!is.null(chunk)) {
     auto_expect_loop(caller, function(loop) {
       if (identical(frame_caller(loop), caller)) {
-        auto_chunk_tasks(chunk, length(loop$X), names(loop$X))
+        auto_chunk_tasks(chunk, plain_length(loop$X), plain_names(loop$X))
       }
     })
   }

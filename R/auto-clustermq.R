@@ -16,7 +16,7 @@ auto_cmq_loop <- function(frame) {
   has_dots <- !identical(entry, frame) && !is.null(entry[["..."]])
   list(
     name = auto_loop_name(entry, "Q"),
-    names = if (has_dots) names(eval(quote(..1), entry))
+    names = if (has_dots) plain_names(eval(quote(..1), entry))
   )
 }
 

@@ -49,12 +49,13 @@ auto_before_forking <- function(frame) {
 auto_mclapply <- function(frame) {
   loop <- auto_parallel_loop(frame, "mclapply")
   is_inner <- !identical(loop$entry, frame)
-  loop$names <- names(if (is_inner) frame_caller(frame)$dots[[1L]] else frame$X)
+  input <- if (is_inner) frame_caller(frame)$X[[1L]] else frame$X
+  loop$names <- plain_names(input)
   loop
 }
 
 auto_mclapply_tasks <- function(loop, input, catches = loop$catches) {
-  auto_tasks(loop$name, seq_along(input), loop$names, catches)
+  auto_tasks(loop$name, seq_len(plain_length(input)), loop$names, catches)
 }
 
 # After a fork, each page that either side writes is copied, and merely using an

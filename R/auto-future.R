@@ -50,9 +50,9 @@ auto_future_chunk <- function(package) {
   names <- if (package == "furrr") {
     frame$names
   } else if (identical(frame$args_name, "X")) {
-    names(frame$chunk_args)
+    plain_names(frame$chunk_args)
   } else {
-    names(frame$chunk_args[[1L]])
+    plain_names(frame$chunk_args[[1L]])
   }
   name <- auto_loop_name(auto_entry_frame(frame), package)
   auto_tasks(name, frame$chunk, names[frame$chunk])
@@ -67,7 +67,9 @@ auto_before_future_run <- function(frame) {
     auto_begin_task(frame, tasks)
     auto_on_return(frame, auto_note_future_error)
   } else if (tasks$mapper == "furrr") {
-    auto_expect_loop(frame, function(loop) tasks, "purrr")
+    auto_expect_loop(frame, package = "purrr", function(loop) {
+      if (future_mappers[["furrr"]] %in% all.names(body(loop$.f))) tasks
+    })
   } else {
     auto_expect_loop(frame, function(loop) {
       given <- all.names(frame_call(loop)[[2L]], max.names = 2L)

@@ -36,10 +36,10 @@ auto_mirai_tasks <- function(frame) {
 # mirai_map() sends its elements, or its rows.
 auto_mirai_map <- function(frame) {
   input <- frame$.x
-  names <- if (is.null(dim(input))) {
-    names(input)
-  } else if (!is.data.frame(input) || .row_names_info(input) > 0L) {
-    rownames(input)
+  names <- if (is.data.frame(input)) {
+    if (.row_names_info(input) > 0L) attr(input, "row.names")
+  } else {
+    attr(input, "dimnames")[[1L]] %||% plain_names(input)
   }
   list(name = auto_loop_name(frame, "mirai_map"), names = names)
 }

@@ -13,6 +13,18 @@ auto_entry_frame <- function(frame) {
   }
 }
 
+# The names and the length of an input, without running its methods. A list with
+# a class may use its names for fields.
+plain_names <- function(input) {
+  if (!is.object(input) || is.atomic(input) || is.data.frame(input)) {
+    attr(input, "names", exact = TRUE)
+  }
+}
+
+plain_length <- function(input) {
+  length(unclass(input))
+}
+
 is_call_to <- function(code, names) {
   is.call(code) && is.name(code[[1L]]) && as.character(code[[1L]]) %in% names
 }

@@ -66,7 +66,7 @@ auto_cluster_jobs <- function(frame) {
   is_ours <- !identical(loop$entry, frame) || loop$engine == "foreach"
   fun <- if (is_ours) code_name(substitute(fun, frame))
   if (!isTRUE(fun %in% c("lapply", "apply", "workerPreschedule"))) {
-    names <- names(jobs)
+    names <- plain_names(jobs)
     catches <- loop$catches + 1L
     return(function(i) auto_tasks(loop$name, i, names[i], catches))
   }
@@ -74,7 +74,7 @@ auto_cluster_jobs <- function(frame) {
     margin <- substitute(list(...), frame)$MARGIN
     vapply(jobs, function(chunk) dim(chunk)[[margin]], 0L)
   } else {
-    lengths(jobs)
+    vapply(jobs, plain_length, 0L)
   }
   firsts <- cumsum(c(1, sizes))
   function(i) c(auto_tasks(loop$name, firsts[[i]]), loop = fun)
@@ -104,7 +104,7 @@ auto_cluster_job <- function(frame, tasks) {
       names <- dimnames(loop$X)[[loop$MARGIN]]
       auto_chunk_tasks(tasks, dim(loop$X)[[loop$MARGIN]], names)
     } else if (is_called) {
-      auto_chunk_tasks(tasks, length(loop$X), names(loop$X))
+      auto_chunk_tasks(tasks, plain_length(loop$X), plain_names(loop$X))
     }
   })
   NULL

@@ -272,18 +272,24 @@ void begin_task(SEXP owner, SEXP tasks, R_xlen_t index) {
   enter_task();
 }
 
-// X[[i]], dots[[1L]][[i]] and purrr's like, or apply()'s call of FUN.
+// lapply()'s X[[i]] and purrr's like, mapply()'s dots[[1L]][[1L]], whose last
+// index counts, or apply()'s call of FUN.
 bool is_first_fetch(SEXP call, SEXP frame, SEXP home) {
   static SEXP counter = Rf_install("i");
-  static const std::array<SEXP, 4> inputs{Rf_install("X"), Rf_install("dots"),
-                                          Rf_install(".x"), Rf_install(".l")};
+  static SEXP dots = Rf_install("dots");
+  static const std::array<SEXP, 3> inputs{Rf_install("X"), Rf_install(".x"),
+                                          Rf_install(".l")};
   if (Rf_length(call) < 3) return false;
   SEXP index = counter;
   if (CAR(call) == R_Bracket2Symbol) {
-    SEXP input = TYPEOF(CADR(call)) == LANGSXP ? CADR(CADR(call)) : CADR(call);
+    const bool is_nested = TYPEOF(CADR(call)) == LANGSXP;
+    SEXP input = is_nested ? CADR(CADR(call)) : CADR(call);
     index = CADDR(call);
-    if (std::count(inputs.begin(), inputs.end(), input) == 0) return false;
-    if (index != counter && TYPEOF(index) != INTSXP) return false;
+    const bool is_fetch =
+        index == counter
+            ? std::count(inputs.begin(), inputs.end(), input) > 0
+            : is_nested && input == dots && TYPEOF(index) == INTSXP;
+    if (!is_fetch) return false;
   } else if (CADDR(call) != Rf_install("FUN")) {
     return false;
   }

@@ -5,7 +5,7 @@ program_inputs <- alist(
   1:4, c(a = 1, b = 2, c = 3), list(1, "two", NULL, 4), c("u", "v", "w"), 2,
   list(), list(quote(level), quote(level * 100)), expression(level, 2),
   data.frame(a = 1:2, b = 3:4), factor(c("x", "y", "x")),
-  as.Date("2020-01-01") + 0:2
+  as.Date("2020-01-01") + 0:2, structure(list(1, 2), class = "odd")
 )
 
 # Bodies of function(x, k).
@@ -134,6 +134,7 @@ program_engines <- list(
         future.seed = 1L, future.scheduling = 0
       ),
       furrr::future_map(INPUT, TASK, k = ARGUMENT, .options = whole),
+      furrr::future_pmap(list(INPUT, 1), TASK, .options = whole),
       foreach(y = INPUT, .options.future = in_one) %dofuture% TASK(y, 1)
     )
   ),
@@ -209,6 +210,10 @@ program_prelude <- quote({
   side <- function() {
     if (Sys.getpid() == parent) cat("evaluated\n")
     1
+  }
+  names.odd <- function(x) {
+    if (Sys.getpid() == parent) cat("named\n")
+    NextMethod()
   }
   conditionMessage.odd <- function(c) { # nolint: object_name_linter.
     if (Sys.getpid() == parent) cat("asked\n")

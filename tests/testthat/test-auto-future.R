@@ -60,10 +60,14 @@ test_that("furrr gives the same results, and a fatal element is named", {
     {
       future::plan("multicore", workers = 2)
       seeded <- furrr::furrr_options(seed = 1)
+      show(furrr::future_pmap(list(1:6, 2), max))
       show(furrr::future_map_dbl(1:4, fit, .options = seeded))
       show(furrr::future_map2(c(a = 1, b = 2), 1:2, ~ .x + .y))
     },
-    tasks = c(numbered("fit"), "future_map2[\"a\"]", "future_map2[\"b\"]")
+    tasks = c(
+      numbered("max", 1:6), numbered("fit"),
+      numbered("future_map2", dQuote(c("a", "b"), FALSE))
+    )
   )
   expect_crashes(
     {
