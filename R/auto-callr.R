@@ -12,7 +12,8 @@ auto_before_callr_setup <- function(frame) {
   options$env[names(variables)] <- variables
   # callr gives its child the libraries itself, and those may not have ours.
   if (ends_with_default_package() && is.na(options$env["R_DEFAULT_PACKAGES"])) {
-    options$libpath <- c(options$libpath, forwarding_library(options$libpath))
+    libraries <- c(options$libpath, missing_library(options$libpath))
+    options["libpath"] <- list(libraries)
   }
   frame$options <- options
 }

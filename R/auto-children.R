@@ -54,18 +54,18 @@ package_folder <- function() {
   getNamespaceInfo(topenv(), "path")
 }
 
-# A library whose only package loads this copy: see inst/auto/forward.R. It is
-# for a child that searches `libraries` and would not find us. It is never the
-# first, where packages get installed.
-forwarding_library <- function(libraries = NULL) {
-  forwarder <- file.path(package_folder(), "auto")
-  if (is.null(libraries)) {
-    return(forwarder)
-  }
+# A library whose only package loads this copy: see inst/auto/forward.R.
+forwarding_library <- function() {
+  file.path(package_folder(), "auto")
+}
+
+# That library, if a child that searches `libraries` would not find us. It is
+# never the first, where packages get installed.
+missing_library <- function(libraries) {
   searched <- normalizePath(c(libraries, .Library.site, .Library), "/", FALSE)
   is_needed <- !dirname(package_folder()) %in% searched &&
-    any(dir.exists(libraries))
-  if (is_needed) forwarder
+    any(dir.exists(as.character(libraries)))
+  if (is_needed) forwarding_library()
 }
 
 # renv replaces all libraries but its external ones. R_LIBS is not relied on,
@@ -80,7 +80,7 @@ library_variables <- function() {
   separator <- .Platform$path.sep
   site <- listed("R_LIBS_SITE", separator)
   forwarder <- if (any(dir.exists(site))) {
-    forwarding_library(c(listed("R_LIBS_USER", separator), site))
+    missing_library(c(listed("R_LIBS_USER", separator), site))
   }
   renv <- "RENV_CONFIG_EXTERNAL_LIBRARIES"
   c(

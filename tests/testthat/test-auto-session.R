@@ -173,3 +173,13 @@ test_that("a task that overflows the stack has not completed", {
   phases <- phases[startsWith(phases$phase, "deep"), ]
   expect_identical(phases$completed, c(TRUE, FALSE, TRUE))
 })
+
+test_that("callr's child has the libraries that it is given, or else R's own", {
+  skip_unless_engine("callr")
+  expect_same_output({
+    for (libraries in list(NULL, character(), tempdir())) {
+      found <- callr::r(function() .libPaths(), libpath = libraries)
+      print(sub(tempdir(), "", found, fixed = TRUE))
+    }
+  })
+})

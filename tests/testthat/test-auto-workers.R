@@ -123,8 +123,9 @@ test_that("callr's children are logged, and the error says why one died", {
       background <- callr::r_bg(function() search())
       background$wait()
       show(background$get_result())
+      show(callr::r(function() .libPaths(), libpath = .Library))
     },
-    tasks = c("fail[1]", "callr[1]")
+    tasks = c("fail[1]", numbered("callr", 1:2))
   )
   result <- expect_crashes(show(callr::r(crash, list(3))), "crash[1]", "callr")
   expect_match(result$out[1L], "callr_status_error")
