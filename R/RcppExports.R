@@ -25,6 +25,10 @@ core_rewatch_signals <- function() {
     invisible(.Call(`_autometric_core_rewatch_signals`))
 }
 
+core_note_loss <- function(worker) {
+    invisible(.Call(`_autometric_core_note_loss`, worker))
+}
+
 core_helper_output <- function(out, command, seconds, root) {
     invisible(.Call(`_autometric_core_helper_output`, out, command, seconds, root))
 }

@@ -53,7 +53,7 @@ auto_before_batch_ids <- function(frame) {
   caller <- frame_caller(frame)
   if (frame_has(caller, "expire.after")) {
     auto_once(caller, auto_on_exit(caller, function(frame) {
-      if (any(frame$ids$expire.counter > frame$expire.after)) auto_explain()
+      if (any(frame$ids$expire.counter > frame$expire.after)) auto_lose_worker()
     }))
   }
 }

@@ -56,6 +56,6 @@ auto_before_cmq_worker <- function(frame) {
 
 auto_on_cmq_error <- function(frame, condition) {
   if (grepl("peer disconnect|timed out", condition$message)) {
-    auto_explain_on_exit(frame)
+    auto_lose_worker(frame)
   }
 }

@@ -4,7 +4,7 @@
 auto_hook_crew <- function() {
   auto_hook("crew", "crew_error", "message", function(frame) {
     if (grepl("crashes_max argument", frame$message, fixed = TRUE)) {
-      auto_explain_on_exit(frame)
+      auto_lose_worker(frame)
     }
   })
 }

@@ -12,9 +12,18 @@ explain_seconds <- function() {
 explain_burst <- 4
 explain_share <- 0.01
 
-# After R has printed the error that is passing through `frame`.
-auto_explain_on_exit <- function(frame) {
-  if (!is_future_canceled()) auto_on_exit(frame, function(frame) auto_explain())
+# Records the loss of a worker that is no fork. With a `frame`, the explanation
+# waits until R has printed the error that is passing through that.
+auto_lose_worker <- function(frame = NULL) {
+  if (is_future_canceled()) {
+    return(invisible())
+  }
+  core_note_loss("process")
+  if (is.null(frame)) {
+    auto_explain()
+  } else {
+    auto_on_exit(frame, function(frame) auto_explain())
+  }
 }
 
 auto_explain <- function() {

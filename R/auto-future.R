@@ -33,9 +33,9 @@ auto_future_tasks <- function(future) {
   }
   label <- future[["label"]]
   if (!is_string(label)) {
-    auto_next_task(auto_code_name(future[["expr"]], "future"))
+    auto_next_task(auto_code_name(future[["expr"]], "future"), catches = NA)
   } else if (label != "future-plan-test") {
-    auto_tasks(label)
+    auto_tasks(label, catches = NA)
   }
 }
 

@@ -57,7 +57,7 @@ auto_before_mirai_collect <- function(frame) {
     for (value in if (is.list(frame$x)) values else list(values)) {
       if (inherits(value, "errorValue") &&
         identical(unclass(value), mirai_connection_reset)) {
-        auto_explain()
+        auto_lose_worker()
         break
       }
     }
@@ -68,6 +68,6 @@ auto_before_mirai_collect <- function(frame) {
 auto_on_mirai_cluster_error <- function(frame, condition) {
   if (isNamespaceLoaded("mirai") &&
     endsWith(condition$message, paste(":", mirai_connection_reset))) {
-    auto_explain_on_exit(frame)
+    auto_lose_worker(frame)
   }
 }

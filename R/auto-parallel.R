@@ -144,6 +144,6 @@ auto_explain_lost_node <- function(frame, connection) {
   id <- format(attr(connection, "conn_id"))
   if (!id %in% auto_state$lost_nodes) {
     auto_state$lost_nodes <- c(auto_state$lost_nodes, id)
-    auto_explain_on_exit(frame)
+    auto_lose_worker(frame)
   }
 }

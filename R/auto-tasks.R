@@ -2,8 +2,9 @@
 
 # Tasks with the labels name[position] or name["element"], or one that has only
 # a `name`. The engine establishes `catches` handlers of errors for each, and an
-# error that reaches the last of them has failed the task. Parents send this to
-# workers of other releases, so it may only gain fields.
+# error that reaches the last of them has failed the task. With NA, errors are
+# only noted, at any handler that the task's frame establishes. Parents send
+# this to workers of other releases, so it may only gain fields.
 auto_tasks <- function(name, positions = NULL, names = NULL, catches = 0L) {
   if (recording$private || auto_state$private) names <- NULL
   list(name = name, positions = positions, names = names, catches = catches)
@@ -63,5 +64,5 @@ auto_handler_call <- function(depth) {
 
 auto_note_error <- function(condition, calls, depth) {
   core_fail_task(depth)
-  if (log_active()) note_task_error(condition, calls)
+  if (is_recording()) note_task_error(condition, calls)
 }

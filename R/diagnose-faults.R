@@ -29,9 +29,9 @@ find_faults <- function(log, e, ruling) {
   killed <- beyond_count(killed_children(e, ruling), recorded)
   reported <- reported_children(e, ruling)
   known <- recorded + tabulate(killed$row, size)
-  faults <- rbind(
-    killed, beyond_count(reported, known), failed_tasks(log, e, ruling)
-  )
+  reported <- beyond_count(reported, known)
+  lost <- beyond_count(lost_forks(log, e), known + tabulate(reported$row, size))
+  faults <- rbind(killed, reported, lost, failed_tasks(log, e, ruling))
   faults <- take_rows(faults, order(faults$row, faults$time))
   list(rows = faults, recorded_children = recorded)
 }
@@ -87,12 +87,23 @@ reported_children <- function(e, ruling) {
   rbind(crashed, beyond_count(missing, tabulate(crashed$row, length(e$run))))
 }
 
+lost_forks <- function(log, e) {
+  events <- log$events
+  rows <- which(events$kind == "lost" & events$resource == "fork")
+  new_faults(
+    match(events$run[rows], e$run), "child", "unknown", FALSE,
+    "A fork ended without delivering its result.",
+    time = events$time[rows], phase = events$phase[rows]
+  )
+}
+
 # Errors that runs outlived, as recorded or else as printed.
 survived_errors <- function(log, e, ruling) {
   events <- log$events
   cause_time <- e$event_time[match(events$run, e$run)]
   recorded <- which(
-    events$kind %in% c("error", "allocation") & !events$fatal %in% TRUE &
+    events$kind %in% c("error", "allocation", "caught") &
+      !events$fatal %in% TRUE &
       !(as.double(events$time) >= cause_time) %in% TRUE
   )
   messages <- e$messages

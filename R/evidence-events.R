@@ -38,7 +38,8 @@ add_event_evidence <- function(e, log) {
 
   cause <- coalesce(error, signal)
   e$phase <- coalesce(events$phase[cause], e$phase)
-  e$between_tasks <- is_between_tasks(e)
+  e$was_lost <- is_lost_worker(e, run[events$kind == "lost"], time[events$kind == "lost"])
+  e$between_tasks <- is_between_tasks(e) & !e$was_lost
   c(e, list(
     recorded_error = !is.na(error),
     error_is_fatal = events$fatal[error] %in% TRUE,
@@ -56,6 +57,21 @@ add_event_evidence <- function(e, log) {
     event_call = events$call[cause],
     event_source = events$source[cause]
   ))
+}
+
+# Whether each run is a worker that its engine lost. The engine does not say
+# which, so each loss that a `parent` (a row) recorded at a `time` is that of
+# one child that had gone silent by then: one in a task first, else the earliest.
+is_lost_worker <- function(e, parent, time) {
+  lost <- logical(length(e$run))
+  open <- which(!e$ended & e$parent_row %in% parent)
+  open <- open[order(is_between_tasks(e)[open], e$end[open])]
+  for (loss in order(time)) {
+    fits <- e$parent_row[open] == parent[loss] & e$end[open] <= time[loss] + 0.5
+    worker <- open[which(fits & !lost[open])[1L]]
+    lost[worker[!is.na(worker)]] <- TRUE
+  }
+  lost
 }
 
 # In logs of 1.1.0, a parent's error ends with the diagnosis of its worker. That

@@ -42,7 +42,7 @@ log_phase <- function(name, code) {
   on.exit(phase_return(level, returnValue(recording)))
   # An error's call is the innermost frame, which should not be our handler's.
   log_phase <- function(name, code) code
-  withCallingHandlers(log_phase(name, code), simpleError = note_phase_error)
+  withCallingHandlers(log_phase(name, code), error = note_phase_error)
 }
 
 # log_phase() without checks, for a call of a function.
@@ -50,12 +50,12 @@ log_phase <- function(name, code) {
 run_as_phase <- function(name, code) {
   level <- phase_push(name)
   on.exit(phase_return(level, returnValue(recording)))
-  withCallingHandlers(code, simpleError = note_phase_error)
+  withCallingHandlers(code, error = note_phase_error)
 }
 
-# A refused allocation is recorded with its stack, even if it is then caught.
+# An error is recorded with its stack, even if it is then caught.
 note_phase_error <- function(condition) {
-  if (log_active()) note_task_error(condition, sys.nframe() - 1L)
+  if (is_recording()) note_task_error(condition, sys.nframe() - 1L)
 }
 
 # Whether `code` can jump out without failing. A name may stand for such code.
@@ -79,7 +79,7 @@ run_jumping_phase <- function(name, code) {
   # Calling handlers are not run when the stack overflows.
   withCallingHandlers(
     tryCatch(log_phase(name, code), stackOverflowError = stop),
-    condition = note, simpleError = note_phase_error
+    condition = note, error = note_phase_error
   )
 }
 
@@ -166,7 +166,7 @@ phase_return <- function(level, value) {
 
 # The time of the collection is not charged to the phase.
 collect_if_asked <- function() {
-  if (recording$gc && log_active()) {
+  if (recording$gc && is_recording()) {
     core_pause()
     core_note_heap(live_heap_bytes())
   }

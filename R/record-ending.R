@@ -53,14 +53,27 @@ end_run_at_exit <- function(state) {
   try(core_exit(), silent = TRUE)
 }
 
-# For the handlers of code that runs tasks. A refused allocation is recorded
-# with the phase. `calls` is how many frames led to it, or 0 if they have been
+# For the handlers of code that runs tasks. The error is recorded with the phase
+# that it ends. `calls` is how many frames led to it, or 0 if they have been
 # unwound.
 note_task_error <- function(condition, calls = 0L) {
   core_note_condition(error_text(condition, is_fatal = FALSE), calls)
 }
 
-# Compiled code calls the next two. A script that catches an error, and quits
+# Compiled code calls this with the frame of each warning(). mclapply() and
+# mccollect() count the missing results in `nores`, and warn of those first.
+note_warning <- function(frame) {
+  auto_call(function() {
+    caller <- frame_caller(frame)
+    is_loss <- frame_package(caller) == "parallel" &&
+      "nores" %in% all.names(frame_call(frame))
+    if (is_loss && !is_future_canceled()) {
+      for (fork in seq_len(min(caller$nores, 100L))) core_note_loss("fork")
+    }
+  })
+}
+
+# It calls the next two as well. A script that catches an error, and quits
 # with a failure from the handler, was halted by that error.
 note_quit_in_handler <- function() {
   frames <- sys.frames()

@@ -16,7 +16,7 @@ start_recording <- function(path, ..., pids = c(local = Sys.getpid()),
   if (!can_record(settings[["error"]])) {
     return(invisible())
   }
-  if (log_active()) {
+  if (is_recording()) {
     if (gives_way || !recording$gives_way) {
       if (!gives_way) warn_if_elsewhere(path)
       return(invisible())
@@ -38,7 +38,8 @@ start_recording <- function(path, ..., pids = c(local = Sys.getpid()),
   })
   list2env(envir = recording, list(
     gc = settings$gc, private = settings$private, gives_way = gives_way,
-    path = path, run = active_run(), parent = parent, engine = engine
+    path = path, run = active_run(), parent = parent, engine = engine,
+    stopped = NULL
   ))
   auto_run_started()
   invisible()
@@ -76,6 +77,10 @@ stop_recording <- function(awaits_file = TRUE) {
   try(auto_stop(), silent = TRUE)
   unload_ending()
   try(core_stop(TRUE), silent = TRUE)
+}
+
+is_recording <- function() {
+  core_value(core_active)
 }
 
 # The id of the active run, or NULL.

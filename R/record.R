@@ -9,6 +9,9 @@
 #' nothing, and warns if `path` differs. A forked child is not logging, and can
 #' start a run of its own.
 #'
+#' Under [log_auto()], the switch goes on with a run of its own after
+#' `log_stop()`. `log_active()` and [log_status()] leave that one out.
+#'
 #' A destination that cannot be opened is an error. After that, nothing that
 #' goes wrong with the log stops the job: a full disk, a full pipe or a lost
 #' reader drops records, [log_status()] counts them, and `log_stop()` warns. A
@@ -108,15 +111,17 @@ log_stop <- function(summary = FALSE) {
     return(invisible())
   }
   stop_recording()
+  status <- core_value(core_status)
+  on.exit(auto_resume(status))
   if (summary) print(summarise_phases(active_phase_totals()))
-  warn_if_dropped(core_value(core_status))
+  warn_if_dropped(status)
   invisible()
 }
 
 #' @rdname log_start
 #' @export
 log_active <- function() {
-  core_value(core_active)
+  is_recording() && is.null(recording$stopped)
 }
 
 #' Write one sample now
@@ -171,7 +176,7 @@ log_print <- function(path, seconds = 1, pids = c(local = Sys.getpid()),
 #' log_status()
 #' log_stop()
 log_status <- function() {
-  status <- core_value(core_status)
+  status <- recording$stopped %||% core_value(core_status)
   status$start <- as_time(status$start)
   new_frame(status)
 }

@@ -265,8 +265,9 @@ log_schema <- local({
     time = time("When it happened."),
     phase = phase,
     kind = text(
-      "`\"signal\"`, `\"error\"` (R's), `\"allocation\"` (one was refused), or",
-      "`\"limit\"` (the memory limit changed)."
+      "`\"signal\"`, `\"error\"` (R's), `\"allocation\"` (one was refused),",
+      "`\"caught\"` (an error that ended a task), `\"lost\"` (an engine lost a",
+      "worker), or `\"limit\"` (the memory limit changed)."
     ),
     fatal = flag("Whether it is known to end the process."),
     signal = whole("The signal's number."),
@@ -277,7 +278,7 @@ log_schema <- local({
     bytes = bytes("The size that was refused, or the new limit."),
     resource = text(
       "Who refused: `\"memory\"` (the system) or `\"R heap\"` (R's own limit).",
-      "For a limit, who set it."
+      "For a limit, who set it. For a loss, `\"fork\"` or `\"process\"`."
     ),
     call = call,
     source = source

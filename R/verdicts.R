@@ -336,6 +336,10 @@ silence_rules <- function(e) {
       " Nothing says who did that.", memory_words(e)
     ),
     verdict_rule(
+      e$was_lost, "unknown", FALSE,
+      "Its engine lost it, and nothing says why.", memory_words(e)
+    ),
+    verdict_rule(
       e$records_end, "unknown", FALSE,
       "The log stops without an end, and nothing says why.", memory_words(e)
     ),

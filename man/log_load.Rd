@@ -307,7 +307,7 @@ limit that the process recorded. These are never thinned.\tabular{lll}{
    \code{run} \tab  \tab The run's id. \cr
    \code{time} \tab  \tab When it happened. \cr
    \code{phase} \tab  \tab The label of the phase, or \code{"__DEFAULT__"} outside any. \cr
-   \code{kind} \tab  \tab \code{"signal"}, \code{"error"} (R's), \code{"allocation"} (one was refused), or \code{"limit"} (the memory limit changed). \cr
+   \code{kind} \tab  \tab \code{"signal"}, \code{"error"} (R's), \code{"allocation"} (one was refused), \code{"caught"} (an error that ended a task), \code{"lost"} (an engine lost a worker), or \code{"limit"} (the memory limit changed). \cr
    \code{fatal} \tab  \tab Whether it is known to end the process. \cr
    \code{signal} \tab  \tab The signal's number. \cr
    \code{signal_name} \tab  \tab Its name, such as \code{"TERM"}. \cr
@@ -315,7 +315,7 @@ limit that the process recorded. These are never thinned.\tabular{lll}{
    \code{sender_pid} \tab  \tab That program's pid. \cr
    \code{message} \tab  \tab The error's message, cut at 255 characters. \cr
    \code{bytes} \tab bytes \tab The size that was refused, or the new limit. \cr
-   \code{resource} \tab  \tab Who refused: \code{"memory"} (the system) or \code{"R heap"} (R's own limit). For a limit, who set it. \cr
+   \code{resource} \tab  \tab Who refused: \code{"memory"} (the system) or \code{"R heap"} (R's own limit). For a limit, who set it. For a loss, \code{"fork"} or \code{"process"}. \cr
    \code{call} \tab  \tab The frames, outermost first, joined by \code{" > "}. Empty at top level. \cr
    \code{source} \tab  \tab Each frame's \code{file:line} or nothing, joined likewise. \code{NA} if none. \cr
 }

@@ -105,6 +105,9 @@ A process has one run at a time: while it is active, \code{log_start()} does
 nothing, and warns if \code{path} differs. A forked child is not logging, and can
 start a run of its own.
 
+Under \code{\link[=log_auto]{log_auto()}}, the switch goes on with a run of its own after
+\code{log_stop()}. \code{log_active()} and \code{\link[=log_status]{log_status()}} leave that one out.
+
 A destination that cannot be opened is an error. After that, nothing that
 goes wrong with the log stops the job: a full disk, a full pipe or a lost
 reader drops records, \code{\link[=log_status]{log_status()}} counts them, and \code{log_stop()} warns. A

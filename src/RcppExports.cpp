@@ -70,6 +70,15 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_note_loss
+void core_note_loss(SEXP worker);
+RcppExport SEXP _autometric_core_note_loss(SEXP workerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type worker(workerSEXP);
+    core_note_loss(worker);
+    return R_NilValue;
+END_RCPP
+}
 // core_helper_output
 void core_helper_output(SEXP out, SEXP command, SEXP seconds, SEXP root);
 RcppExport SEXP _autometric_core_helper_output(SEXP outSEXP, SEXP commandSEXP, SEXP secondsSEXP, SEXP rootSEXP) {
@@ -660,6 +669,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_autometric_core_note_condition", (DL_FUNC) &_autometric_core_note_condition, 2},
     {"_autometric_core_default_signals", (DL_FUNC) &_autometric_core_default_signals, 1},
     {"_autometric_core_rewatch_signals", (DL_FUNC) &_autometric_core_rewatch_signals, 0},
+    {"_autometric_core_note_loss", (DL_FUNC) &_autometric_core_note_loss, 1},
     {"_autometric_core_helper_output", (DL_FUNC) &_autometric_core_helper_output, 4},
     {"_autometric_cpp_line_prefixes", (DL_FUNC) &_autometric_cpp_line_prefixes, 1},
     {"_autometric_cpp_reader_keywords", (DL_FUNC) &_autometric_cpp_reader_keywords, 3},

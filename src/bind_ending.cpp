@@ -155,12 +155,29 @@ bool set_callbacks() {
   return true;
 }
 
+autometric::bindings::PrimitiveFunction r_warning = nullptr;
+
+// The package parallel warns when forks are lost, and tells in no other way.
+// `frame` is that of warning().
+SEXP on_warning(SEXP call, SEXP primitive, SEXP arguments, SEXP frame) {
+  if (endings != nullptr && endings->is_watching()) {
+    SEXP note = Rf_protect(Rf_lang2(Rf_install("note_warning"), frame));
+    Rf_eval(note, package_namespace);
+    Rf_unprotect(1);
+  }
+  return r_warning(call, primitive, arguments, frame);
+}
+
 // Gives whether unhandled errors will be seen.
 bool watch_endings(bool has_layout, bool is_interactive) noexcept {
   try {
     endings = new autometric::EndingRecorder(
         *new RunningSession(is_interactive), autometric::bindings::r_layout());
     autometric::bindings::add_observer(endings);
+    if (auto* const place = autometric::bindings::primitive_place("warning")) {
+      autometric::os::pin_library();
+      r_warning = std::exchange(*place, on_warning);
+    }
     return has_layout && set_callbacks();
   } catch (const std::bad_alloc&) {
     return false;
@@ -228,3 +245,9 @@ void core_default_signals(SEXP reply) {
 
 // [[Rcpp::export(rng = false)]]
 void core_rewatch_signals() { autometric::os::rewatch_signals(); }
+
+// [[Rcpp::export(rng = false)]]
+void core_note_loss(SEXP worker) {
+  const std::string_view text = message_text(worker);
+  with_endings([&](auto& recorder) { recorder.on_loss(text); });
+}

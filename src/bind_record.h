@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "os/checked_read.h"
+#include "recorder/r_layout.h"
 #include "recorder/recorder.h"
 #include "recorder/run_observer.h"
 
@@ -35,6 +36,14 @@ void reply(SEXP environment, SEXP value);
 template <typename Pointer>
 Pointer r_export(const char* name) {
   return reinterpret_cast<Pointer>(os::r_symbol(name));
+}
+
+using PrimitiveFunction = SEXP (*)(SEXP call, SEXP primitive, SEXP arguments,
+                                   SEXP frame);
+
+// See r::primitive_function().
+inline PrimitiveFunction* primitive_place(std::string_view name) {
+  return reinterpret_cast<PrimitiveFunction*>(r::primitive_function(name));
 }
 
 inline bool is_one_string(SEXP x) {

@@ -18,7 +18,6 @@
 #include <vector>
 
 #include "os/self.h"
-#include "recorder/r_layout.h"
 
 namespace {
 
@@ -26,6 +25,8 @@ using autometric::bindings::first_text;
 using autometric::bindings::flag_value;
 using autometric::bindings::ignoring_failure;
 using autometric::bindings::is_one_string;
+using autometric::bindings::primitive_place;
+using autometric::bindings::PrimitiveFunction;
 using autometric::bindings::r_export;
 using autometric::bindings::recorder;
 using autometric::bindings::utf8_text;
@@ -352,6 +353,10 @@ bool begin_expected_task(SEXP owner) {
 // for a task. The arguments are the classes, the handlers, the caller, and the
 // frame to jump to, which only tryCatch() has.
 bool note_handlers(SEXP arguments, SEXP frame) {
+  if (!task_scopes.empty() && task_scopes.back().handlers_left < 0 &&
+      CADDR(arguments) == task_scopes.back().owner) {
+    return has_string(CAR(arguments), "error");
+  }
   const bool is_due =
       !task_scopes.empty() && task_scopes.back().handlers_left > 0;
   if ((expecting_frame == nullptr && !is_due) ||
@@ -367,11 +372,12 @@ bool note_handlers(SEXP arguments, SEXP frame) {
     if (is_expected && !begin_expected_task(catching)) return false;
     call_on_exit(catching, leave_catching_routine);
   }
-  return !task_scopes.empty() && task_scopes.back().handlers_left-- > 0;
+  if (task_scopes.empty() || task_scopes.back().handlers_left <= 0)
+    return false;
+  --task_scopes.back().handlers_left;
+  return true;
 }
 
-using PrimitiveFunction = SEXP (*)(SEXP call, SEXP primitive, SEXP arguments,
-                                   SEXP frame);
 std::array<PrimitiveFunction, 3> r_primitives;
 
 template <std::size_t Index>
@@ -386,18 +392,17 @@ SEXP on_handlers(SEXP call, SEXP primitive, SEXP arguments, SEXP frame) {
   if (!is_for_task) return value;
   // Inside the engine's handler, ours sees the error before that catches it.
   Rf_protect(value);
-  add_error_handler(task_scopes.size());
+  add_error_handler(task_scopes.back().handlers_left < 0 ? 0
+                                                         : task_scopes.size());
   Rf_unprotect(1);
   return value;
 }
 
 // Starts or stops listening, and gives whether that is possible.
 bool listen_to_primitives(bool is_on) {
-  using autometric::r::Address;
-  using autometric::r::primitive_function;
-  static const std::array<Address*, 3> places{
-      primitive_function("[["), primitive_function("forceAndCall"),
-      primitive_function(".addCondHands")};
+  static const std::array<PrimitiveFunction*, 3> places{
+      primitive_place("[["), primitive_place("forceAndCall"),
+      primitive_place(".addCondHands")};
   constexpr std::array<PrimitiveFunction, 3> listeners{on_fetch<0>, on_fetch<1>,
                                                        on_handlers};
   innermost_context = r_export<const void* const*>("R_GlobalContext");
@@ -407,11 +412,8 @@ bool listen_to_primitives(bool is_on) {
   }
   autometric::os::pin_library();
   for (std::size_t i = 0; i < places.size(); ++i) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): r_layout knows no SEXP.
-    const auto found = reinterpret_cast<PrimitiveFunction>(*places[i]);
-    if (r_primitives[i] == nullptr) r_primitives[i] = found;
-    *places[i] =
-        reinterpret_cast<Address>(is_on ? listeners[i] : r_primitives[i]);
+    if (r_primitives[i] == nullptr) r_primitives[i] = *places[i];
+    *places[i] = is_on ? listeners[i] : r_primitives[i];
   }
   return true;
 }

@@ -38,6 +38,8 @@ inline constexpr std::string_view end = "end";
 inline constexpr std::string_view limit = "limit";
 inline constexpr std::string_view signal = "signal";
 inline constexpr std::string_view error = "error";
+inline constexpr std::string_view caught = "caught";
+inline constexpr std::string_view lost = "lost";
 inline constexpr std::string_view stack = "stack";
 inline constexpr std::string_view at = "at";
 }  // namespace kind

@@ -18,7 +18,8 @@ Kind kind_of(std::string_view name) {
       {kind::system, Kind::system}, {kind::start, Kind::start},
       {kind::end, Kind::end},       {kind::at, Kind::at},
       {kind::stack, Kind::stack},   {kind::signal, Kind::signal},
-      {kind::error, Kind::error},   {kind::limit, Kind::limit}};
+      {kind::error, Kind::error},   {kind::limit, Kind::limit},
+      {kind::caught, Kind::caught}, {kind::lost, Kind::lost}};
   for (const auto& [spelled, meaning] : kinds) {
     if (name == spelled) return meaning;
   }

@@ -40,6 +40,8 @@ enum class Kind {
   limit,
   signal,
   error,
+  caught,
+  lost,
   stack,
   at,
   unknown

@@ -138,9 +138,9 @@ Snapshot ActiveRun::end_of_phase(const Snapshot& now) {
   return end;
 }
 
-void ActiveRun::announce_change() {
+void ActiveRun::announce_change(bool completed) {
   for (RunObserver* observer : options_.observers) {
-    observer->before_phase_change(writer_, tracker_.label());
+    observer->before_phase_change(writer_, tracker_.label(), completed);
   }
 }
 
@@ -159,7 +159,7 @@ void ActiveRun::change_phase(const PhaseStack& phases, std::size_t kept,
   Lock lock(writer_.mutex());
   add_descendants(now);
   tracker_.reopen_if_rotated(now.at_ns);
-  announce_change();
+  announce_change(completed);
   tracker_.leave(kept, end_of_phase(now), completed);
   tracker_.enter(phases, now);
   flush_change(lock, now.at_ns);
@@ -170,7 +170,7 @@ void ActiveRun::suggest_phase(std::string_view name, const ChangeNotes& notes) {
   Lock lock(writer_.mutex());
   add_descendants(now);
   if (tracker_.end_suggestion(now)) {
-    announce_change();
+    announce_change(true);
     tracker_.leave(0, now, true);
     tracker_.enter(PhaseStack(), now);
   }
@@ -214,7 +214,7 @@ bool ActiveRun::finish(Ending ending, const ChangeNotes& notes, Status& status,
   Snapshot now = snapshot(notes);
   Lock lock = lock_by(writer_.mutex(), now.at_ns + writer_wait_ns);
   if (lock) {
-    announce_change();
+    announce_change(true);
     writer_.flush();
     lock.unlock();
   }

@@ -65,7 +65,7 @@ class ActiveRun {
   Snapshot snapshot(const ChangeNotes& notes);
   void add_descendants(Snapshot& now);
   Snapshot end_of_phase(const Snapshot& now);
-  void announce_change();
+  void announce_change(bool completed);
   void flush_change(std::unique_lock<std::mutex>& lock, std::int64_t now_ns);
   Status locked_status();
 

@@ -59,6 +59,7 @@ void EndingRecorder::prepare(Options& options) {
   exit_status_.reset();
   survived_events_ = interrupted_ns_ = 0;
   pending_refusal_.clear();
+  pending_error_.reset();
   pending_stack_ = no_stack;
   unprefixed_hash_ = 0;
   messages_.refresh();
@@ -240,6 +241,7 @@ void EndingRecorder::on_error(std::string_view message, bool is_fatal,
 
 void EndingRecorder::write_error(ErrorEvent error, std::string_view utf8,
                                  std::size_t calls) {
+  pending_error_.reset();
   const std::string message = with_messages_ ? masked_message(utf8) : "";
   error.message = message;
   if (calls > 0) error.stack = events_.write_stack(calls);
@@ -252,9 +254,21 @@ void EndingRecorder::on_condition(std::string_view message, std::size_t calls) {
   if (!is_watching()) return;
   messages_.refresh();
   const std::optional<r::Refusal> refusal = messages_.refusal_in(message);
-  if (!refusal || !pending_refusal_.empty()) return;
-  pending_refusal_ = refusal->text;
-  if (calls > 0) pending_stack_ = events_.write_stack(calls).value_or(no_stack);
+  // Handlers further out may see the same error again, or one that wraps it.
+  if (!pending_refusal_.empty()) return;
+  if (refusal) {
+    pending_error_.reset();
+    pending_refusal_ = refusal->text;
+    if (calls > 0)
+      pending_stack_ = events_.write_stack(calls).value_or(no_stack);
+  } else if (!pending_error_ && may_write_survived_event()) {
+    pending_error_ = {with_messages_ ? masked_message(message) : "",
+                      calls > 0 ? events_.write_stack(calls) : Metric()};
+  }
+}
+
+void EndingRecorder::on_loss(std::string_view worker) {
+  if (is_watching() && may_write_survived_event()) events_.write_loss(worker);
 }
 
 std::optional<r::Refusal> EndingRecorder::refusal_in_buffer(
@@ -285,9 +299,22 @@ bool EndingRecorder::is_repeated_by_try(std::string_view text,
          has_prefix;
 }
 
+void EndingRecorder::write_caught_error(LogWriter& writer,
+                                        std::string_view phase) {
+  writer.begin(format::kind::caught, os::steady_ns())
+      .keyed_text("message", pending_error_->message)
+      .keyed("stack", pending_error_->stack)
+      .escaped("phase=")
+      .raw(phase);
+  writer.commit(os::Priority::essential);
+}
+
 void EndingRecorder::before_phase_change(LogWriter& writer,
-                                         std::string_view phase) noexcept {
+                                         std::string_view phase,
+                                         bool completed) noexcept {
   if (!is_own_run_) return;
+  if (pending_error_ && !completed) write_caught_error(writer, phase);
+  pending_error_.reset();
   const bool is_unwinding = !pending_refusal_.empty();
   if (is_unwinding || buffer_.has_changed()) {
     try {

@@ -45,8 +45,8 @@ class EndingRecorder : public RunObserver {
 
   void prepare(Options& options) override;
   void on_start(LogWriter& writer) noexcept override;
-  void before_phase_change(LogWriter& writer,
-                           std::string_view phase) noexcept override;
+  void before_phase_change(LogWriter& writer, std::string_view phase,
+                           bool completed) noexcept override;
   void write_sample(LogWriter& writer, Metric resident_bytes) noexcept override;
   void on_stop(Ending& ending) noexcept override;
 
@@ -64,8 +64,12 @@ class EndingRecorder : public RunObserver {
   // An error that R code has found to be unhandled, in the outer `calls`.
   void on_error(std::string_view message, bool is_fatal, std::size_t calls);
 
-  // An error that may yet be caught, in the outer `calls`.
+  // An error that is leaving a phase and may yet be caught, in the outer
+  // `calls`.
   void on_condition(std::string_view message, std::size_t calls);
+
+  // An engine has lost a worker of that kind.
+  void on_loss(std::string_view worker);
 
   // Whether this process has a run, which has no cause of death yet.
   bool is_watching() const;
@@ -87,6 +91,7 @@ class EndingRecorder : public RunObserver {
   void write_refusal(LogWriter& writer, const r::Refusal& refusal,
                      std::string_view utf8, std::string_view phase);
   void write_caught_refusal(LogWriter& writer, std::string_view phase);
+  void write_caught_error(LogWriter& writer, std::string_view phase);
   bool is_repeated_by_try(std::string_view text, const r::Refusal& refusal);
   std::optional<r::Refusal> refusal_in_buffer(std::string_view text) const;
 
@@ -114,6 +119,11 @@ class EndingRecorder : public RunObserver {
   // From on_condition(), until the phase ends.
   std::string pending_refusal_;
   std::atomic<std::int64_t> pending_stack_{-1};
+  struct CaughtError {
+    std::string message;  // Masked, or empty if messages are not recorded.
+    Metric stack;
+  };
+  std::optional<CaughtError> pending_error_;
 
   std::size_t unprefixed_hash_ = 0;  // Under the writer's mutex.
 };

@@ -87,4 +87,9 @@ void EventLog::write_error(const ErrorEvent& error) {
         [&](RecordBuilder& record) { error.add_to(record); });
 }
 
+void EventLog::write_loss(std::string_view worker) {
+  write(format::kind::lost,
+        [&](RecordBuilder& record) { record.keyed_text("worker", worker); });
+}
+
 }  // namespace autometric

@@ -1,5 +1,5 @@
-// Writes `signal` and `error` records, each with R's call stack. Everything but
-// the constructor is safe in a signal handler, on any thread.
+// Writes the records of signals, errors and lost workers. Everything but the
+// constructor is safe in a signal handler, on any thread.
 #ifndef AUTOMETRIC_RECORDER_R_EVENTS_H
 #define AUTOMETRIC_RECORDER_R_EVENTS_H
 
@@ -41,6 +41,7 @@ class EventLog {
 
   void write_signal(const os::Signal& signal, bool is_fatal);
   void write_error(const ErrorEvent& error);
+  void write_loss(std::string_view worker);
 
   // Calls `use` with the reader, unless another thread has it.
   template <typename Use>

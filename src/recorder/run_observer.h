@@ -30,7 +30,8 @@ class RunObserver {
   // On the caller's thread with the writer's mutex held, before a phase change
   // or the end of the run is written. `phase` is the current label, escaped.
   virtual void before_phase_change(LogWriter& /*writer*/,
-                                   std::string_view /*phase*/) noexcept {}
+                                   std::string_view /*phase*/,
+                                   bool /*completed*/) noexcept {}
 
   // On the caller's thread, after the last sample and before the end record.
   // Adds what it knows of the ending.

@@ -284,7 +284,11 @@ ProcessState Process::read(ProcessInfo& info) {
   if (parsed->virtual_bytes > 0) {
     info.memory.virtual_bytes = parsed->virtual_bytes;
     info.memory.resident_bytes = times(parsed->resident_pages, page_bytes());
-    if (memory.virtual_bytes > 0) info.memory = memory;
+    // An exec may have come between the two files. After vfork(), the first
+    // then has the parent's memory, and `forked` no longer says so.
+    const bool is_same_program =
+        memory.virtual_bytes <= 2 * parsed->virtual_bytes;
+    if (memory.virtual_bytes > 0 && is_same_program) info.memory = memory;
   }
   if (const Metric exact_ns = reaped_cpu_ns()) info.reaped_cpu_ns = exact_ns;
   return state_of(*parsed);
