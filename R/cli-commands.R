@@ -106,7 +106,7 @@ command_diagnose <- function() {
 }
 
 load_evidence <- function(paths, given = list()) {
-  as_log(paths, given[["runs"]], thin = 100L, needs = evidence_tables)
+  as_jobs(paths, given[["runs"]], thin = 100L, needs = evidence_tables)
 }
 
 cli_diagnose <- function(paths, given) {

@@ -88,7 +88,7 @@ least_relative_change <- 0.05
 
 # A row for each call, aggregate of calls, or run, under the `key` to match by.
 compared_rows <- function(x, by, roll, arg) {
-  log <- as_log(x, needs = "phases", arg = arg)
+  log <- as_jobs(x, needs = "phases", arg = arg)
   if (nrow(log$runs) == 0L) {
     raise("file", "No run was found in `", arg, "`.")
   }

@@ -23,7 +23,7 @@ new_faults <- function(row, subject, verdict, certain, evidence, time = NA,
 find_faults <- function(log, e, ruling) {
   size <- length(e$run)
   # A child that has a log of its own has a row of its own.
-  is_child <- ruling$died & is.na(ruling$cause_row) & is.na(e$runner_row)
+  is_child <- ruling$died & is.na(ruling$cause_row)
   recorded <- tabulate(e$parent_row[is_child], size)
   # So has a worker with the same cgroup that was killed at the time.
   killed <- beyond_count(killed_children(e, ruling), recorded)

@@ -47,7 +47,7 @@ job_files <- function(dir, path, since, parents) {
 }
 
 describe_lost_workers <- function(files, dir, parents, explained) {
-  log <- as_log(files, thin = 100L)
+  log <- as_jobs(files, thin = 100L)
   diagnosis <- diagnose_runs(log)
   runs <- log$runs[match(diagnosis$run, log$runs$run), ]
   lost <- diagnosis$died & !diagnosis$secondary & runs$parent %in% parents &

@@ -10,7 +10,7 @@ is_death <- function(verdict, records_end = TRUE) {
 # Whether each run has a child whose own log shows no orderly end. The child's
 # row then tells that story, and the parent's need not.
 has_lost_recorded_child <- function(e) {
-  lost <- !e$between_tasks & is.na(e$runner_row) & !e$alive %in% TRUE &
+  lost <- !e$between_tasks & !e$alive %in% TRUE &
     (!e$ended | !is.na(e$status$signal))
   seq_along(lost) %in% e$parent_row[lost]
 }
@@ -23,7 +23,6 @@ blame <- function(ruling, e, runs) {
   died <- is_death(verdict, e$records_end | e$lines$killed$found |
     e$lines$node_failure$found)
   parent <- e$parent_row
-  is_runner <- rows %in% e$runner_row
   from_parent <- e$signalled & (e$sender_pid == e$pid[parent]) %in% TRUE
   # These could follow from another's death, or have causes of their own.
   vague <- verdict %in% c("cancelled", "unknown") | e$lost_peer |
@@ -32,7 +31,7 @@ blame <- function(ruling, e, runs) {
   job <- attempt_numbers(runs)
   stopped_at <- coalesce(e$event_time, e$end)
   victim_in <- function(group, is_victim, until) {
-    victims <- which(is_victim & !is_runner)
+    victims <- which(is_victim)
     found <- victims[
       last_before(group[victims], stopped_at[victims], group, until)
     ]
@@ -41,7 +40,7 @@ blame <- function(ruling, e, runs) {
 
   # Failing a clearer victim, it is the worker that vanished in a task.
   clear <- died & (!vague | verdict == "cancelled" & is.na(parent))
-  has_clear <- family %in% family[clear & !is_runner & verdict != "failed"]
+  has_clear <- family %in% family[clear & verdict != "failed"]
   is_victim <- clear |
     died & !has_clear & !is.na(parent) & !from_parent & !e$lost_peer
   until <- latest_end(runs, 0) + 0.5
@@ -72,7 +71,7 @@ blame <- function(ruling, e, runs) {
   ruling$cause_row <- replace(victim, !follows, NA)
   # A parent that stops takes its workers with it.
   orphaned <- died & !follows & vague & !is_victim & died[parent] %in% TRUE &
-    is.na(e$runner_row) & (from_parent | stopped_at[parent] <= until) %in% TRUE
+    (from_parent | stopped_at[parent] <= until) %in% TRUE
   ruling$cause_row[orphaned] <- parent[orphaned]
 
   stopped <- (follows & stopped_after %in% TRUE | orphaned) &
@@ -83,23 +82,11 @@ blame <- function(ruling, e, runs) {
   ruling
 }
 
-# The runner and the process under it have one ending, which is counted once.
-share_with_runners <- function(result, runner_row, columns) {
-  inner <- which(!is.na(runner_row))
-  for (column in columns) {
-    result[[column]][runner_row[inner]] <- result[[column]][inner]
-  }
-  result$died[runner_row[inner]] <- FALSE
-  result$faults[runner_row[inner]] <- 0L
-  result$is_duplicate <- seq_along(runner_row) %in% runner_row
-  result
-}
-
 # What a run is a repeat of: the same command and place in an array. Workers of
 # an engine take any task, so their names and places say nothing.
 # A private command may have had any arguments, so it repeats none.
 work_identity <- function(e) {
-  command <- ifelse(e$private %in% TRUE & e$is_command, e$run, e$command)
+  command <- ifelse(e$private %in% TRUE & !is.na(e$command), e$run, e$command)
   ifelse(
     is_crew(e) | !is.na(e$engine), "worker",
     paste(e$array_task, command, e$script, e$name)
@@ -133,7 +120,7 @@ succeeded_later <- function(log, e, finished, row, phase, time) {
   )
   by_run <- later_in(identity[finished], e$start[finished], identity[row])
   # A name that had succeeded before is shared by different tasks.
-  specific <- (!is.na(e$array_task) & identity != "worker" | e$is_command)[row]
+  specific <- (!is.na(e$array_task) & identity != "worker" | !is.na(e$command))[row]
   named <- !phase %in% c(NA, default_phase)
   ifelse(
     named & !specific, by_task$first > time,

@@ -93,7 +93,6 @@ format_diagnosis <- function(x, n = 10L, by = "run") {
     return(if (by == "run") "No runs in the log." else "No deaths or faults.")
   }
   faults <- attr(x, "faults")
-  if (!all(x$is_duplicate)) x <- take_rows(x, which(!x$is_duplicate))
   rows <- x
   if (by == "run") {
     faults <- take_rows(faults, which(faults$run %in% x$run))

@@ -55,11 +55,7 @@ describe_runs <- function(log, e, ruling, faults) {
   )
   remarks <- run_remarks(e, result, ruling$cause_row, two_tasks, place$source)
   result$evidence <- paste0(result$evidence, remarks)
-  shared <- c(
-    "verdict", "certain", "phase", "evidence", "signal", "error", "call",
-    "resource"
-  )
-  new_frame(share_with_runners(result, e$runner_row, shared))
+  new_frame(result)
 }
 
 # The user's frames at the end of each run, or now: from the record of its end,
@@ -171,5 +167,5 @@ describe_faults <- function(log, e, diagnosis, faults) {
   rows$evidence[later] <- paste(
     rows$evidence[later], "The task succeeded later."
   )
-  take_rows(rows, which(!rows$is_duplicate))
+  rows
 }

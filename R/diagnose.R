@@ -23,7 +23,8 @@
 #'   a data frame from [log_read()]. Include the scheduler's output files: their
 #'   lines are matched to runs by job id.
 #' @param by `"run"` gives a row for each run, and for each job whose output
-#'   shows a death but holds no records. `"phase"` gives a row for each thing
+#'   shows a death but holds no records. The runner shares the row of the R that
+#'   it started. `"phase"` gives a row for each thing
 #'   that went wrong: each death, lost child and failed task.
 #' @return A data frame:
 #'   * `run`, `name`, `host`, `job`, `array_task`: which run it is.
@@ -56,7 +57,7 @@
 log_diagnose <- function(x, by = c("run", "phase")) {
   by <- check_choice(by, c("run", "phase"))
   # A loaded log is judged as it is, and files are thinned as they are read.
-  log <- as_log(x, thin = if (is.character(x)) 100L, needs = evidence_tables)
+  log <- as_jobs(x, thin = if (is.character(x)) 100L, needs = evidence_tables)
   diagnosis <- diagnose_runs(log)
   as_diagnosis(
     if (by == "run") diagnosis else diagnose_phases(log, diagnosis), by
@@ -92,7 +93,6 @@ as_diagnosis <- function(diagnosis, by = "run") {
 # * `subject`, which is "run" here and "child" or "task" for a fault.
 # * `other_phase`, if the cause may be in either of two tasks.
 # * `job_was_hit`, if the scheduler reports a kill or the time limit in its job.
-# * `is_duplicate`, for a runner whose process has a row of its own.
 # * `time` of the last record, or of the fault, in seconds since 1970.
 # The attribute `faults` has the same columns for each fault.
 diagnose_runs <- function(log) {
@@ -123,10 +123,4 @@ diagnose_phases <- function(log, diagnosis = diagnose_runs(log)) {
     take_rows(diagnosis, which(diagnosis$died))
   )
   take_rows(rows, order(match(rows$run, diagnosis$run)))
-}
-
-# For each run of `log`, whether it died.
-died <- function(log, diagnosis = diagnose_runs(log)) {
-  details <- attr(diagnosis, "details") %||% diagnosis
-  details$died[match(log$runs$run, details$run)] %in% TRUE
 }

@@ -38,7 +38,8 @@ add_event_evidence <- function(e, log) {
 
   cause <- coalesce(error, signal)
   e$phase <- coalesce(events$phase[cause], e$phase)
-  e$was_lost <- is_lost_worker(e, run[events$kind == "lost"], time[events$kind == "lost"])
+  losses <- which(events$kind == "lost")
+  e$was_lost <- is_lost_worker(e, run[losses], time[losses])
   e$between_tasks <- is_between_tasks(e) & !e$was_lost
   c(e, list(
     recorded_error = !is.na(error),
@@ -61,11 +62,12 @@ add_event_evidence <- function(e, log) {
 
 # Whether each run is a worker that its engine lost. The engine does not say
 # which, so each loss that a `parent` (a row) recorded at a `time` is that of
-# one child that had gone silent by then: one in a task first, else the earliest.
+# one child that had stopped by then: one in a task first, else the earliest.
 is_lost_worker <- function(e, parent, time) {
   lost <- logical(length(e$run))
-  open <- which(!e$ended & e$parent_row %in% parent)
-  open <- open[order(is_between_tasks(e)[open], e$end[open])]
+  has_quit <- e$exited_in_task & e$ending %in% "exit"
+  open <- which((!e$ended | has_quit) & e$parent_row %in% parent)
+  open <- open[order(e$ended[open], is_between_tasks(e)[open], e$end[open])]
   for (loss in order(time)) {
     fits <- e$parent_row[open] == parent[loss] & e$end[open] <= time[loss] + 0.5
     worker <- open[which(fits & !lost[open])[1L]]
@@ -96,8 +98,6 @@ explained_messages <- function(log) {
 # `doubtful` that it may not be about this run at all.
 add_message_evidence <- function(e, log) {
   messages <- explained_messages(log)
-  runner <- match(messages$run, e$run[e$runner_row], incomparables = NA)
-  messages$run[!is.na(runner)] <- e$run[runner[!is.na(runner)]]
   run <- match(messages$run, e$run)
   kind <- messages$kind
   ends_job <- messages$scope %in% "job"
@@ -158,8 +158,10 @@ add_final_error <- function(e) {
   is_memory <- e$error_is_allocation | is_allocation_error(text)
   meaning <- message_meanings(text, ifelse(is_memory, "allocation", "error"))
   e$error <- as.character(text)
-  e$error_is_allocation <- is_memory
   e$lost_peer <- meaning$detail %in% "lost"
+  # Such words may only quote a server that has run out of memory itself.
+  e$error_is_vague <- meaning$source %in% "any library" & !e$error_is_allocation
+  e$error_is_allocation <- is_memory
   e$is_mistake <- meaning$detail %in% "mistake"
   e$error_bytes <- coalesce(e$error_bytes, meaning$bytes)
   e$error_limit <- meaning$limit

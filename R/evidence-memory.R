@@ -188,7 +188,9 @@ add_memory_pressure <- function(e) {
 add_witnesses <- function(e) {
   kills <- e$kills
   rows <- seq_along(e$run)
-  silent <- !e$ended & e$records_end & !e$resting & !e$signal_is_fatal
+  # A fork that is past its task is still at work, on its result.
+  silent <- !e$ended & e$records_end & (!e$resting | e$fork) &
+    !e$signal_is_fatal
   first_kill_after <- function(kill_group, group) {
     kill <- last_before(kill_group, -kills$time, group, 0.5 - e$end)
     due <- e$end + e$interval + e$interval[kills$run[kill]] + 2

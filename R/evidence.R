@@ -12,9 +12,8 @@ gather_evidence <- function(log) {
   flags <- c("ended", "fork", "records_errors", "records_signals")
   evidence[flags] <- lapply(evidence[flags], `%in%`, TRUE)
   evidence$records_end <- records_end(log)
-  evidence$is_command <- !is.na(runs$command)
+  evidence$is_command <- is_runner(runs)
   evidence$parent_row <- match(runs$parent, runs$run)
-  evidence$runner_row <- runner_rows(runs)
   evidence$partial <- run_omits(
     runs, c("end", "samples", "phases", "events", "messages")
   )
@@ -27,7 +26,7 @@ gather_evidence <- function(log) {
   evidence <- c(evidence, sample_evidence(log), phase_evidence(log))
   evidence$phase <- coalesce(evidence$phase, evidence$sampled_phase)
   evidence$kills <- memory_kills(log)
-  evidence <- add_runner_evidence(add_kill_evidence(evidence))
+  evidence <- add_kill_evidence(evidence)
   evidence$is_worker <- is_crew(runs) | !is.na(runs$engine) | evidence$fork
   evidence$between_tasks <- is_between_tasks(evidence)
   evidence <- add_event_evidence(evidence, log)
@@ -137,29 +136,4 @@ phase_evidence <- function(log) {
     previous_task = phases$phase[previous],
     previous_task_end = end[previous]
   )
-}
-
-# For each run, the row of a runner that watched the same process until it
-# ended.
-runner_rows <- function(runs) {
-  process <- paste(runs$host, runs$pid)
-  runners <- which(!is.na(runs$command) & !is.na(runs$pid))
-  start <- as.double(runs$start)
-  row <- runners[last_before(process[runners], start[runners], process, start)]
-  same <- is.na(runs$command) & !runs$ending %in% "stop" &
-    start <= latest_end(runs, 0)[row]
-  replace(row, !same %in% TRUE, NA)
-}
-
-# A process cannot record its own kill, but the runner around it can.
-add_runner_evidence <- function(evidence) {
-  rows <- which(!evidence$ended & evidence$ended[evidence$runner_row])
-  columns <- c(
-    "ended", "ending", "end", "exit_code", "signal", "vanished", "oom_kills",
-    "killed_at", "killed_on_node", "child_killed_at"
-  )
-  for (column in columns) {
-    evidence[[column]][rows] <- evidence[[column]][evidence$runner_row[rows]]
-  }
-  evidence
 }

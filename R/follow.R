@@ -113,13 +113,14 @@ all_ended <- function(state) {
 follow_update <- function(state) {
   fresh <- reader_update(state$reader, state$path)
   if (fresh) {
-    state$whole <- reader_log(state$reader)
+    state$whole <- merge_runners(reader_log(state$reader))
   }
   before <- state$diagnosis[c("run", "verdict")]
   log <- state$whole
   diagnosis <- diagnose_runs(log)
   if (!is.null(state$wanted)) {
-    wanted <- select_runs(diagnosis, state$wanted)
+    wanted <- select_runs(diagnosis, state$wanted) |
+      diagnosis$run %in% merged_ids(log, state$wanted)
     diagnosis <- keep_diagnoses(diagnosis, wanted)
     log <- keep_runs(log, diagnosis$run)
   }

@@ -66,7 +66,7 @@ log_leaks <- function(x, rollup = TRUE, min_leak = 1e6, min_reservation = 250e6,
   roll <- as_rollup(rollup, without_branches)
   check_number(min_leak, min = 1)
   check_number(min_reservation, min = 1)
-  log <- as_log(x, ..., needs = c("phases", "samples", "stacks"))
+  log <- as_jobs(x, ..., needs = c("phases", "samples", "stacks"))
   calls <- memory_calls(log$phases, roll)
   rows <- split(seq_len(nrow(calls)), factor(calls$run, log$runs$run))
   suspect <- may_have_finding(calls, log$runs, min_leak, min_reservation)

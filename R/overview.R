@@ -20,8 +20,7 @@ overview_runs <- function(log, diagnosis = diagnose_runs(log)) {
   root <- root_runs(runs)
   is_worker <- root != seq_along(root)
   runs$workers <- tabulate(root[is_worker], nrow(runs))
-  excused <- runs$secondary %in% TRUE | runs$succeeded_later %in% TRUE |
-    runs$is_duplicate %in% TRUE
+  excused <- runs$secondary %in% TRUE | runs$succeeded_later %in% TRUE
   take_rows(runs, order(
     !runs$died, runs$died & excused, runs$state != "fault", !runs$recorded,
     runs$start[root], root, is_worker, runs$start
@@ -40,11 +39,6 @@ keep_diagnoses <- function(diagnosis, kept) {
   structure(keep_rows(diagnosis, kept), faults = attr(diagnosis, "faults"))
 }
 
-# A runner whose process has its own row would count the same ending twice.
-without_duplicates <- function(runs) {
-  keep_rows(runs, !runs$is_duplicate | all(runs$is_duplicate))
-}
-
 is_waiting <- function(runs) {
   runs$verdict == "running" & !is.na(runs$waiting_seconds)
 }
@@ -60,7 +54,6 @@ verdict_words <- function(runs) {
 
 # "1 out of memory", "2 finished", "3 faults", each named by its state.
 count_verdicts <- function(runs) {
-  runs <- without_duplicates(runs)
   words <- verdict_words(runs)
   distinct <- unique(words)
   state <- runs$state[match(distinct, words)]

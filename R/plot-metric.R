@@ -47,7 +47,7 @@ metric_data <- function(log, pid = NULL, name = NULL, phase = NULL,
   source <- if (is.data.frame(log)) {
     frame_source(log, metric)
   } else {
-    log_source(as_log(log, arg = "log"), metric)
+    log_source(as_jobs(log, arg = "log"), metric)
   }
   rows <- choose_process(source$rows, pid, name, phase)
   own <- take_rows(source$rows, rows)

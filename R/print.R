@@ -6,8 +6,9 @@
 print.autometric_log <- function(x, n = 10L, ...) {
   check_number(n, min = 0)
   log <- as_log(x)
+  jobs <- merge_runners(log)
   writeLines(c(
-    log_headline(log$runs), run_lines(log, n), table_line(log),
+    log_headline(jobs$runs), run_lines(jobs, n), table_line(log),
     omitted_line(log$runs)
   ))
   invisible(x)

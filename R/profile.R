@@ -37,7 +37,7 @@
 #' }
 log_profile <- function(x, phases = NULL, ...) {
   if (!is.null(phases)) check_strings(phases)
-  log <- as_log(x, ..., needs = c("phases", "stacks"))
+  log <- as_jobs(x, ..., needs = c("phases", "stacks"))
   stacks <- profile_stacks(log, phases)
   frames <- split_calls(stacks$call)
   stack <- rep(seq_along(frames), lengths(frames))

@@ -6,7 +6,7 @@ most_names <- 6L
 
 # `advice` is from report_advice().
 report_problems <- function(scene, advice) {
-  problems <- without_duplicates(diagnose_phases(scene$log, scene$diagnosis))
+  problems <- diagnose_phases(scene$log, scene$diagnosis)
   if (nrow(problems) == 0L) {
     return(list())
   }

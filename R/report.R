@@ -46,6 +46,7 @@ log_report <- function(x, file = "autometric-report.html",
   target <- report_target(file, overwrite)
   log <- as_log(x, ...)
   check_not_source(target, log, if (is.character(x)) x)
+  log <- merge_runners(log)
   write_report(log, diagnose_runs(log), target, options, overwrite = overwrite)
   invisible(file)
 }

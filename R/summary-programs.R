@@ -41,9 +41,7 @@ process_readings <- function(log) {
 
 # Only R records itself. Rscript is replaced by R as it starts.
 main_program <- function(runs) {
-  first_word <- "(?s)^ *(?:'([^']*)'|\"([^\"]*)\"|(\\S*)).*"
-  program <- sub(first_word, "\\1\\2\\3", runs$command, perl = TRUE)
-  program <- sub("^Rscript$", "R", sub(".*[/\\\\]", "", program))
+  program <- sub("^Rscript$", "R", launched_program(runs))
   coalesce(program, ifelse(is.na(runs$host), runs$name, "R"))
 }
 

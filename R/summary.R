@@ -100,15 +100,15 @@ log_summary <- function(x, by = "phase", rollup = FALSE, ...) {
   if (missing(x)) {
     summarise_active_run(by, roll, ...)
   } else if ("program" %in% by) {
-    summarise_programs(as_log(x, ..., needs = c("samples", "children")), by)
+    summarise_programs(as_jobs(x, ..., needs = c("samples", "children")), by)
   } else if ("value" %in% by) {
-    log <- as_log(x, ..., needs = "values")
+    log <- as_jobs(x, ..., needs = "values")
     summarise_values(log$values, by, roll)
   } else if ("phase" %in% by) {
-    log <- as_log(x, ..., needs = c("phases", "samples"))
+    log <- as_jobs(x, ..., needs = c("phases", "samples"))
     summarise_phases(own_phases(log), by, roll, tree_samples(log))
   } else {
-    summarise_runs(as_log(x, ..., needs = "phases"))
+    summarise_runs(as_jobs(x, ..., needs = "phases"))
   }
 }
 

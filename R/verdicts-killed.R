@@ -53,11 +53,14 @@ hung_after_kill <- function(e) {
 # How long a run must be idle to be called waiting.
 long_wait_seconds <- 30
 
+# These end the process when they cannot allocate.
+aborting <- c("C++", "Java", "Rust")
+
 crash_rules <- function(e) {
   line <- e$lines$error
   # C++ and most libraries abort when they cannot allocate.
   aborted <- e$crashed & e$signal_name %in% c("ABRT", NA) |
-    !e$ended & line$source %in% c("C++", "Java", "Rust") & !e$halted
+    !e$ended & line$source %in% aborting & !e$halted
   list(
     verdict_rule(
       aborted & line$found & e$error_is_allocation & !line$source %in% "R" &

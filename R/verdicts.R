@@ -220,7 +220,7 @@ error_rules <- function(e) {
   list(
     verdict_rule(
       e$error_is_allocation & (e$recorded_error | printed), "out of memory",
-      e$error_is_fatal | sure_line,
+      (e$error_is_fatal | sure_line) & !e$error_is_vague,
       "An allocation failed", ifelse(is.na(e$error), ".", ": "),
       ifelse(is.na(e$error), "", quote_message(e$error)),
       resource = refusing_resource(e)
@@ -280,6 +280,10 @@ exit_rules <- function(e) {
     verdict_rule(
       e$failed, "failed", TRUE, e$how,
       ifelse(line$found, paste(" after", quote_message(line$text)), ".")
+    ),
+    verdict_rule(
+      e$was_lost & e$ended, "failed", FALSE,
+      "It quit in the middle of a task, and its engine got no result."
     ),
     verdict_rule(
       killed, "finished", FALSE,

@@ -19,7 +19,8 @@ lines are matched to runs by job id.}
 \item{...}{Ignored.}
 
 \item{by}{\code{"run"} gives a row for each run, and for each job whose output
-shows a death but holds no records. \code{"phase"} gives a row for each thing
+shows a death but holds no records. The runner shares the row of the R that
+it started. \code{"phase"} gives a row for each thing
 that went wrong: each death, lost child and failed task.}
 }
 \value{

@@ -154,7 +154,7 @@ test_that("the original's logs get what they can", {
   expect_verdict(killed, "out of memory", TRUE, "load")
   silent <- write_records(samples)
   expect_identical(log_diagnose(log_read(silent))$verdict, "unknown")
-  expect_false(died(log_load(silent)))
+  expect_false(diagnose_runs(log_load(silent))$died)
 })
 
 test_that("an empty log gives no rows, with the same columns", {

@@ -59,7 +59,8 @@ test_that("an error is recorded once, and only if it ends the phase", {
 test_that("a worker that is lost outside a task has not ended idle", {
   skip_unless_engine("parallel")
   skip_on_os("windows")
-  for (start in alist(makeCluster(2, master = "127.0.0.1"), makeForkCluster(2))) {
+  starts <- alist(makeCluster(2L, master = "127.0.0.1"), makeForkCluster(2L))
+  for (start in starts) {
     result <- run_unaware(bquote({
       library(parallel)
       cluster <- .(start)
@@ -73,6 +74,36 @@ test_that("a worker that is lost outside a task has not ended idle", {
     expect_identical(diagnosis$verdict[diagnosis$died], "unknown")
     expect_match(result$err, "^autometric: .*unknown reason", all = FALSE)
   }
+})
+
+test_that("a worker that quits in a task has failed in it", {
+  skip_unless_engine("parallel")
+  skip_on_os("windows")
+  result <- run_unaware(quote({
+    leave <- function(i) if (i == 3) quit("no")
+    show(parallel::mclapply(1:4, leave))
+    cluster <- parallel::makeCluster(2L, master = "127.0.0.1")
+    show(parallel::parLapply(cluster, c(a = 1, b = 3), leave))
+  }))
+  faults <- faults_of(result)
+  expect_identical(faults$phase, c("leave[3]", "leave[\"b\"]"))
+  expect_identical(faults$verdict, c("failed", "failed"))
+})
+
+test_that("a library's own words count for more than general ones", {
+  texts <- c(
+    "memory allocation of 17179869184 bytes failed",
+    "Memory allocation error on worker 0: cudaErrorMemoryAllocation",
+    "RESOURCE_EXHAUSTED: Out of memory allocating 800000000 bytes."
+  )
+  meaning <- message_meanings(texts, rep("allocation", 3L))
+  expect_identical(meaning$source, c("Rust", "CUDA", "JAX"))
+  expect_identical(meaning$detail, c("memory", "GPU memory", "memory"))
+  expect_identical(meaning$bytes, c(17179869184, NA, 8e8))
+  result <- run_unaware(quote({
+    stop("HTTP 500. The server says: out of memory")
+  }))
+  expect_false(faults_of(result)$certain)
 })
 
 test_that("a lost fork is a fault without the switch, and one with it", {
