@@ -66,16 +66,16 @@ test_that("a parent's count of kills settles which worker the kernel killed", {
 })
 
 test_that("the runner and the R process under it have one death", {
-  diagnosis <- diagnose_runs(load_records(
+  diagnosis <- diagnose_runs(as_jobs(load_records(
     started(run = parent, command = "Rscript fit.R"),
     recording_fit(parent = parent),
     end_line(
       long_ago + 1, "command", exit_code = 137, signal = 9, oom_kills = 1,
       run = parent
     )
-  ))
-  expect_identical(verdicts(diagnosis), rep("out of memory", 2L))
-  expect_identical(diagnosis$phase, c("fit", "fit"))
+  )))
+  expect_identical(verdicts(diagnosis), "out of memory")
+  expect_identical(diagnosis$phase, "fit")
   expect_identical(diagnosis$run[diagnosis$died], record_run)
 })
 
