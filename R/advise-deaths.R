@@ -9,7 +9,8 @@ most_projected_growth <- 4
 # A row for each run or task that the diagnosis says ran out of memory, and has
 # not succeeded since. The work needs at least `bound`, and the next attempt
 # should get `retry`. `reason` names the evidence that decided it, and `amount`
-# is that evidence's size.
+# is that evidence's size. `own_bound` and `own_retry` are for the work alone,
+# which differ where the limit was shared with other processes.
 memory_shortages <- function(faults, runs, samples, phases, margin) {
   faults <- take_rows(
     faults, which(faults$verdict == "out of memory" & !faults$succeeded_later)
@@ -30,7 +31,7 @@ memory_shortages <- function(faults, runs, samples, phases, margin) {
   last <- final_growth(
     take_rows(samples, samples$run %in% faults$run),
     # A command's first phase begins before its program is loaded.
-    take_rows(phases, phases$run %in% runs$run[is.na(runs$command)])
+    take_rows(phases, phases$run %in% runs$run[!is_runner(runs)])
   )
   last <- take_rows(last, match(faults$run, last$run))
   killed <- faults$subject == "run" & physical & is.na(refused)
@@ -60,10 +61,17 @@ memory_shortages <- function(faults, runs, samples, phases, margin) {
   )
   decisive <- match(reason, colnames(amounts))
   on_gpu <- resource == "GPU memory"
+  bound[on_gpu] <- retry[on_gpu] <- NA
+  alone <- held + coalesce(coalesce(refused, filling), 0)
+  is_shared <- physical & runs$shares_limit & held > 0 &
+    (alone < bound) %in% TRUE
   new_frame(list(
     run = faults$run, row = row, phase = faults$phase,
     resource = resource, limit = limit, held = runs$memory,
-    bound = replace(bound, on_gpu, NA), retry = replace(retry, on_gpu, NA),
+    bound = bound, retry = retry, own_bound = ifelse(is_shared, alone, bound),
+    own_retry = ifelse(
+      is_shared, pmax(alone * (1 + margin), held * growth_after_kill), retry
+    ),
     reason = reason,
     amount = amounts[cbind(seq_along(reason), decisive)],
     address_space = pmax(

@@ -31,11 +31,15 @@ fit_need <- function(size, used, finished, bound, retry, allow,
 
 # The largest of n tasks is beaten by one new task in n + 1, and by more the
 # more they vary. So the allowance grows with the spread, and shrinks with n.
+# A few tasks can agree by chance; many that stay within a tenth do not.
 evidence_allowance <- function(ratios) {
   count <- max(length(ratios), 1L)
-  middle <- sort.int(ratios)[ceiling(c(0.5, 0.9) * count)]
+  sorted <- sort.int(ratios)
+  middle <- sorted[ceiling(c(0.5, 0.9) * count)]
   spread <- coalesce(log(ratio(middle[2L], middle[1L])), 0)
-  allowance <- (0.5 + 2 * spread) / sqrt(count)
+  range <- coalesce(log(ratio(sorted[count], sorted[1L])), Inf)
+  doubt <- min(range / 0.1 + 3 / count, 1)
+  allowance <- (0.5 * doubt + 2 * spread) / sqrt(count)
   min(max(allowance, 0.03), 1)
 }
 

@@ -39,6 +39,7 @@ run_needs <- function(log, diagnosis, samples, loads) {
   runs$timed_out <- diagnosis$verdict == "time limit"
   runs$replaced <- diagnosis$succeeded_later %in% TRUE
   runs$is_worker <- is_crew(diagnosis) | !is.na(runs$engine)
+  runs$shares_limit <- runs$covered & runs$is_worker
   runs$kind <- command_kinds(runs)
   runs$seconds_left <- seconds_left(runs)
   runs
@@ -135,7 +136,9 @@ is_covered <- function(runs, children) {
   # A worker that has left its parent's tree adds nothing to the tree's memory.
   apart <- !runs$fork %in% TRUE &
     (runs$memory - runs$own_memory)[parent] < runs$memory / 4
+  process <- process_numbers(runs)
   (place[parent] == place & !apart %in% TRUE) %in% TRUE |
+    !is_runner(runs) & process %in% process[is_runner(runs)] |
     paste(place, runs$pid) %in% paste(place[above[seen]], children$pid[seen])
 }
 
@@ -249,10 +252,4 @@ command_kind <- function(command) {
   }
   subcommands <- cumprod(grepl("^[A-Za-z][A-Za-z-]+$", words[-1L])) > 0
   paste(c(names[1L], utils::head(words[-1L][subcommands], 2L)), collapse = " ")
-}
-
-# Whether each run is of R. Only R records itself.
-is_r_run <- function(runs) {
-  r_program <- "(^|[ /\\\\'\"])(R|Rscript)([.]exe)?(['\" ]|$)|[.][Rr]\\b"
-  runs$recorded & (is.na(runs$command) | grepl(r_program, runs$command))
 }

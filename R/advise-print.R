@@ -86,16 +86,19 @@ job_blocks <- function(x) {
   )
 }
 
-# The directives of each scheduler and, for a job of R, its crew options.
+# The directives of each scheduler or, for crew's workers, their controller.
 request_blocks <- function(x, scheduler) {
-  is_r <- attr(x, "basis")$is_r[basis_rows(x)]
+  basis <- attr(x, "basis")
   blocks <- lapply(scheduler, function(name) {
     directives <- advice_directives(x, name)
-    if (is_r && length(directives) > 0L) {
-      list(directives, crew_options_call(name, widest_request(x)))
-    } else {
-      list(directives)
+    if (!basis$is_crew[basis_rows(x)] || length(directives) == 0L) {
+      return(list(directives))
     }
+    request <- crew_request(x)
+    list(directives, c(
+      controller_function(name, basis$crew),
+      controller_call(name, "regular", NA, request, min(x$runs, most_workers))
+    ))
   })
   unlist(blocks, recursive = FALSE)
 }

@@ -19,13 +19,14 @@ format_gibibytes <- function(mebibytes) {
 }
 
 # Each scheduler has the `prefix` of its directives and the `options` that
-# follow it, the arguments of its `crew` options, and a command to `submit` the
-# `array` ranges that it accepts. M, mb and MB are 2^20 bytes to all four.
+# follow it, the arguments of its `crew` options, the name of a job's `output`
+# in a folder, and a command to `submit` the `array` ranges that it accepts.
+# Without a name, it takes the folder. M, mb and MB are 2^20 bytes to all four.
 # crew.cluster pastes its numbers into the script, where PBS and LSF take only
 # whole ones.
 schedulers <- list(
   slurm = list(
-    prefix = "#SBATCH", submit = "sbatch %s job.sh",
+    prefix = "#SBATCH", submit = "sbatch %s job.sh", output = "slurm-%j.out",
     array = function(from, to) {
       paste0("--array=", paste(format_ranges(from, to), collapse = ","))
     },
@@ -70,7 +71,7 @@ schedulers <- list(
     }
   ),
   lsf = list(
-    prefix = "#BSUB", submit = "bsub %s < job.sh",
+    prefix = "#BSUB", submit = "bsub %s < job.sh", output = "lsf-%J.out",
     array = function(from, to) {
       sprintf("-J \"job[%s]\"", paste(format_ranges(from, to), collapse = ","))
     },
@@ -183,11 +184,4 @@ format_call <- function(name, arguments) {
     replace(lines, last, paste0(lines[last], if (i < length(arguments)) ","))
   })
   c(paste0(name, "("), unlist(lines), ")")
-}
-
-crew_options_call <- function(scheduler, request) {
-  format_call(
-    paste0("crew.cluster::crew_options_", scheduler),
-    spell_request(scheduler, "crew", request)
-  )
 }

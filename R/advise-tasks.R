@@ -28,6 +28,11 @@ find_tasks <- function(log, runs, roll) {
     carried_memory(tasks, list(tasks$row, tasks$depth, tasks$kind)),
     tasks$carried
   )
+  # A script's steps build on each other. A worker's tasks and targets do not.
+  is_script <- !is.na(runs$script) & !runs$is_worker & !runs$name %in% "worker"
+  builds <- is_script[tasks$row] &
+    !tasks$row %in% tasks$row[targets_stage(tasks$phase) > 0L]
+  tasks$carried[builds] <- tasks$carried_by_kind[builds]
   # targets prepares and concludes a target in the main process.
   bookkeeping <- targets_stage(tasks$phase) > 0L &
     targets_stage(tasks$kind) == 0L
@@ -113,8 +118,8 @@ task_needs <- function(tasks, log, runs, samples, loads, shortages, diagnosis) {
     timed_out = died & run$timed_out,
     replaced = !finished &
       (run$replaced | succeeded_again(tasks, finished, run)),
-    bound = group_max(shortages$bound, short),
-    retry = group_max(shortages$retry, short),
+    bound = group_max(shortages$own_bound, short),
+    retry = group_max(shortages$own_retry, short),
     memory_requested = run$memory_requested,
     memory_asked = run$memory_requested,
     cores_requested = run$cores_requested, time_limit = run$time_limit,

@@ -99,7 +99,7 @@ log_advise <- function(x, margin = NULL, scheduler = NULL, ...,
 
 # Thinning keeps peaks and totals, and a fleet's samples need not fit in memory.
 as_thin_log <- function(x, ..., thin = if (is.character(x)) 200L) {
-  as_log(x, ..., thin = thin, needs = c(evidence_tables, "children", "values"))
+  as_jobs(x, ..., thin = thin, needs = c(evidence_tables, "children", "values"))
 }
 
 # log_advise() for a log that diagnose_runs() has already judged.
@@ -127,7 +127,7 @@ advise_from <- function(log, diagnosis, margin = NULL, scheduler = NULL,
   if (by != "job") {
     columns <- c(stats::setNames(list(labels), by), columns)
   }
-  is_r <- group_any(is_r_run(runs)[sized$work$row], sized$kinds)
+  on_crew <- group_any(is_crew(runs)[sized$work$row], sized$kinds)
   structure(
     take_rows(columns, order(-columns$memory)),
     class = c("autometric_advice", "data.frame"),
@@ -136,7 +136,8 @@ advise_from <- function(log, diagnosis, margin = NULL, scheduler = NULL,
     # For the methods, which find a row's kind by its label.
     basis = list(
       by = by, size = sized$size, rollup = rollup, kinds = labels,
-      models = sized$models, is_r = is_r,
+      models = sized$models, is_crew = on_crew,
+      crew = crew_settings(runs, log$phases),
       work = c(sized$work[plotted_columns], list(kind = sized$kinds$id)),
       array = array_tasks(jobs$work, runs),
       node_memory = largest(runs$node_memory)

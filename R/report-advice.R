@@ -48,7 +48,7 @@ advice_cards <- function(by_command, by_task) {
       html_lines(advice_arrays(by_command), "arrays")
     ),
     html_details(
-      "crew controllers for targets", "controllers",
+      "crew controllers", "controllers",
       html_lines(advice_controllers(by_task), "controllers")
     )
   ))
