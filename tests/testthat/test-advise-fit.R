@@ -9,7 +9,9 @@ test_that("the allowance shrinks with evidence and grows with spread", {
     log_advise(task_log("fit", peak), by = "phase", ...)$margin
   }
   expect_equal(margin(1000), 0.5)
-  expect_equal(margin(rep(1000, 25)), 0.1)
+  expect_equal(margin(c(900, rep(1000, 24))), 0.1)
+  expect_equal(margin(rep(1000, 25)), 0.03)
+  expect_gt(margin(rep(1000, 3)), 0.25)
   expect_equal(margin(rep(1000, 400)), 0.03)
   expect_gt(margin(seq(500, 2000, length.out = 25)), 0.2)
   expect_equal(margin(rep(1000, 25), margin = 0.7), 0.7)

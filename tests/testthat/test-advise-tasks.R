@@ -97,15 +97,37 @@ test_that("a killed task needs more than the limit, until it succeeds", {
   expect_equal(killed(c("fit[1]", "fit[2]", "fit[2]")), list(1104, FALSE))
 })
 
-test_that("real tasks on one worker are told apart", {
+test_that("a worker's tasks are told apart, and a script's steps add up", {
   skip_unless_linux()
-  path <- local_log_path()
-  expect_worker_passes(path = path, quote({
-    log_start(path)
-    kept <- log_phase("large", rep(1, 3e7))
-    log_phase("trivial", sum(1:10))
-    log_stop()
-  }))
-  used <- by_phase(path) * mib
-  expect_equal(used[["large"]] - used[["trivial"]], 240e6, tolerance = 0.1)
+  added <- function(start) {
+    dir <- withr::local_tempdir()
+    expect_worker_passes(dir = dir, bquote({
+      .(start)
+      kept <- log_phase("large", rep(1, 3e7))
+      log_phase("trivial", sum(1:10))
+      log_stop()
+    }))
+    used <- by_phase(dir) * mib
+    used[["large"]] - used[["trivial"]]
+  }
+  expect_equal(added(quote(log_worker(dir))), 240e6, tolerance = 0.1)
+  expect_lt(abs(added(quote(log_start(file.path(dir, "job.log"))))), 5e6)
+})
+
+test_that("a limit that workers shared is the job's need, not each task's", {
+  forks <- paste0("r", 1:6)
+  log <- job_log(
+    run = c("a", forks), pid = 1:7, job = "7", parent = c(NA, rep("a", 6L)),
+    engine = c(NA, rep("parallel", 6L)), ended = 1:7 != 7L,
+    peak = c(1200, rep(290, 6L)) * mib, memory_limit = 1200 * mib,
+    messages = list(run = "r6", kind = "oom", text = "oom"),
+    phases = list(
+      run = forks, phase = numbered("fit", 1:6), start = 1e9, seconds = 1000,
+      depth = 1L, count = 1, open = 1:6 == 6L, completed = 1:6 != 6L,
+      peak = 290 * mib, resident_before = 60 * mib
+    )
+  )
+  expect_identical(log_diagnose(log)$verdict[7L], "out of memory")
+  expect_equal(log_advise(log, by = "phase")$memory / mib, 448)
+  expect_gte(log_advise(log)$memory / mib, 1800)
 })

@@ -13,7 +13,8 @@ test_that("an array prints as ranges that each scheduler accepts", {
 })
 
 sized_kinds <- function(...) {
-  log <- task_log(c("tiny", "small", "fit", "huge"), c(110, 120, 2000, 9000))
+  targets <- paste0(c("tiny", "small", "fit", "huge"), "_1a2b3c4d5e6f7a8b")
+  log <- task_log(targets, c(110, 120, 2000, 9000), engine = "crew")
   log_advise(log, by = "phase", ...)
 }
 
@@ -23,9 +24,11 @@ test_that("kinds print as controllers, and in one family of units", {
 })
 
 test_that("a label cannot break out of its comment", {
-  log <- task_log("a\nstop('run')\r", 200)
+  log <- task_log("a\nstop('run')\r", 200, engine = "crew")
   code <- parse(text = advice_controllers(log_advise(log, by = "phase")))
   expect_false("stop" %in% all.names(code))
+  expect_true("crew_controller_group" %in% all.names(code))
+  expect_false("targets" %in% all.names(code))
 })
 
 test_that("the printed controllers run a real pipeline", {
@@ -39,6 +42,7 @@ test_that("the printed controllers run a real pipeline", {
     "  targets::tar_target(tiny, 1, resources = on_small),",
     "  targets::tar_target(huge, tiny + 1)", ")"
   ))
+  dir.create(file.path(dir, "logs"))
   withr::local_envvar(local_sbatch())
   expect_worker_passes(dir = dir, quote({
     setwd(dir)
@@ -46,4 +50,6 @@ test_that("the printed controllers run a real pipeline", {
     stopifnot(targets::tar_read(huge) == 2)
   }))
   expect_true("#SBATCH --mem=13507M" %in% readLines(file.path(dir, "job.sh")))
+  expect_true("slurm-77.out" %in% list.files(file.path(dir, "logs")))
+  expect_tasks(file.path(dir, "logs"), c("tiny", "huge"))
 })

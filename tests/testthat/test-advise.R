@@ -113,10 +113,10 @@ test_that("what a format lacks is missing, and is left out of the request", {
   expect_snapshot(print(advice, scheduler = c("slurm", "pbs")))
 })
 
-wasteful_log <- function() {
+wasteful_log <- function(...) {
   job_log(
     job = "7", scheduler = "pbs", peak = 5000 * mib, cpu_seconds = 2900,
-    memory_requested = 16 * 2^30, cores_requested = 8, time_limit = 14400
+    memory_requested = 16 * 2^30, cores_requested = 8, time_limit = 14400, ...
   )
 }
 
@@ -136,11 +136,11 @@ test_that("crew.cluster accepts the options and asks for enough", {
     slurm = "--mem=6144M", pbs = "mem=6gb", lsf = "-M 6G", sge = "h_rss=2G"
   )
   for (scheduler in names(wanted)) {
-    text <- utils::capture.output(log_advise(wasteful_log(), 0.2, scheduler))
-    options <- eval(str2expression(text[grep("::", text):length(text)]))
-    controller <- getExportedValue(
-      "crew.cluster", paste0("crew_controller_", scheduler)
-    )(options_cluster = options, host = "127.0.0.1")
+    text <- printed_advice(wasteful_log(engine = "crew"), 0.2, scheduler)
+    code <- text[grep("^site_lines", text):length(text)]
+    code <- sub("name = ", "host = \"127.0.0.1\", name = ", code, fixed = TRUE)
+    controller <- eval(str2expression(code))
+    expect_match(controller$launcher$script("job", 1L), "logs/", all = FALSE)
     expect_match(
       controller$launcher$script("job", 1L), wanted[[scheduler]],
       fixed = TRUE, all = FALSE
@@ -220,7 +220,7 @@ test_that("a parent and its workers count once, unless they are other jobs", {
   expect_equal(advise(job = "7", samples = alone)$memory_used / mib, 1900)
 })
 
-test_that("unrelated commands are kept apart, and only R gets R code", {
+test_that("unrelated commands are kept apart, and get no code for crew", {
   log <- job_log(
     run = letters[1:4], peak = c(100, 200, 4000, 500) * mib, command = c(
       "python3 a.py 1", "/usr/bin/python3 -u a.py 2", "python3 b.py",
@@ -232,8 +232,7 @@ test_that("unrelated commands are kept apart, and only R gets R code", {
     advice$command, c("python3 b.py", "Rscript fit.R", "python3 a.py")
   )
   expect_equal(advice$memory / mib, c(4864, 608, 240))
-  expect_length(grep("crew", printed_advice(log, by = "command")), 1L)
-  expect_length(grep("crew", printed_advice(log, runs = "a")), 0L)
+  expect_length(grep("crew", printed_advice(log, by = "command")), 0L)
   kinds <- c(
     "samtools sort -o x.bam in.bam" = "samtools sort", "gzip big.txt" = "gzip",
     "python -m train --seed 4" = "python -m train",
