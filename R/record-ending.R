@@ -1,5 +1,5 @@
 # The part of recording R's end that needs R code. Signals, and errors that
-# nothing handles, are seen by src/recorder/r_ending.cpp.
+# nothing handles, are seen by src/recorder/r/r_ending.cpp.
 
 ending_state <- new.env(parent = emptyenv())
 

@@ -1,7 +1,7 @@
 # Checks the arguments of log_start() and log_print(), and prepares the
 # destination.
 
-# As in src/recorder/options.h, for the runner.
+# As in src/recorder/run/options.h, for the runner.
 shortest_seconds <- 0.001
 longest_seconds <- 1e9
 most_pids <- 10000

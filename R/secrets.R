@@ -1,7 +1,7 @@
 # What a log must not show, whoever wrote it. The recorder masks what it writes,
 # but older logs, other tools' files and a job's output are as they came.
 
-# By src/recorder/secrets.h, with this process's variables.
+# By src/recorder/output/secrets.h, with this process's variables.
 mask_secrets <- function(text) {
   masked <- core_value(core_mask_secrets, as.character(text))
   # The reply would otherwise keep a column alive.

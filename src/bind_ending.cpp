@@ -14,7 +14,7 @@
 #include "os/checked_read.h"
 #include "os/self.h"
 #include "os/signals.h"
-#include "recorder/r_ending.h"
+#include "recorder/r/r_ending.h"
 
 namespace {
 

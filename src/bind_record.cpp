@@ -8,8 +8,8 @@
 
 #include "format/utf8.h"
 #include "os/self.h"
-#include "recorder/one_shot_sampler.h"
-#include "recorder/secrets.h"
+#include "recorder/output/secrets.h"
+#include "recorder/run/one_shot_sampler.h"
 
 namespace {
 

@@ -14,9 +14,9 @@
 #include <string_view>
 
 #include "os/checked_read.h"
-#include "recorder/r_layout.h"
-#include "recorder/recorder.h"
-#include "recorder/run_observer.h"
+#include "recorder/r/r_layout.h"
+#include "recorder/run/recorder.h"
+#include "recorder/run/run_observer.h"
 
 namespace autometric::bindings {
 

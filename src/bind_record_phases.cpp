@@ -5,9 +5,9 @@
 
 #include "bind_stack.h"
 #include "os/self.h"
-#include "recorder/growth_by_stack.h"
-#include "recorder/measurement.h"
-#include "recorder/phase_tracker.h"
+#include "recorder/phases/measurement.h"
+#include "recorder/phases/phase_tracker.h"
+#include "recorder/r/growth_by_stack.h"
 
 namespace {
 

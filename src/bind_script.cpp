@@ -12,8 +12,8 @@
 #include <utility>
 
 #include "os/self.h"
-#include "recorder/r_layout.h"
-#include "recorder/script_lines.h"
+#include "recorder/r/r_layout.h"
+#include "recorder/r/script_lines.h"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "recorder/secrets.h"
+#include "recorder/output/secrets.h"
 
 namespace {
 

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "bind_record.h"
-#include "recorder/stack_frames.h"
-#include "recorder/stack_sampler.h"
+#include "recorder/r/stack_frames.h"
+#include "recorder/r/stack_sampler.h"
 
 namespace {
 

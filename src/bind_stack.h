@@ -2,7 +2,7 @@
 #ifndef AUTOMETRIC_BIND_STACK_H
 #define AUTOMETRIC_BIND_STACK_H
 
-#include "recorder/r_layout.h"
+#include "recorder/r/r_layout.h"
 
 namespace autometric::bindings {
 

@@ -3,7 +3,7 @@
 #include "os/process.h"
 #include "os/process_identity.h"
 #include "os/self.h"
-#include "recorder/scheduler.h"
+#include "recorder/limits/scheduler.h"
 
 namespace {
 

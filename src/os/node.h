@@ -1,6 +1,7 @@
 // Raw readings of the node and of one user's processes. Counters may start
-// anywhere, fall or wrap: recorder/node_totals.h makes totals of their steps.
-// Leave missing what a system does not tell. Only constructors may allocate.
+// anywhere, fall or wrap: recorder/node/node_totals.h makes totals of their
+// steps. Leave missing what a system does not tell. Only constructors may
+// allocate.
 #ifndef AUTOMETRIC_OS_NODE_H
 #define AUTOMETRIC_OS_NODE_H
 

@@ -7,7 +7,7 @@
 #include "format/format.h"
 #include "os/runner/command.h"
 #include "os/self.h"
-#include "recorder/secrets.h"
+#include "recorder/output/secrets.h"
 #include "runner/control_pipe.h"
 #include "runner/run_outputs.h"
 #include "runner/stream_capture.h"

@@ -9,7 +9,7 @@
 #include "os/runner/events.h"
 #include "os/runner/host.h"
 #include "os/self.h"
-#include "recorder/secrets.h"
+#include "recorder/output/secrets.h"
 #include "runner/control_pipe.h"
 #include "runner/modes.h"
 #include "runner/package.h"

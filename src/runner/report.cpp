@@ -5,7 +5,7 @@
 
 #include "format/format.h"
 #include "os/runner/command.h"
-#include "recorder/record_builder.h"
+#include "recorder/output/record_builder.h"
 #include "runner/json.h"
 #include "runner/text.h"
 

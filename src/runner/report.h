@@ -8,7 +8,7 @@
 
 #include "os/gpu.h"
 #include "os/resource_limits.h"
-#include "recorder/options.h"
+#include "recorder/run/options.h"
 #include "runner/files.h"
 #include "runner/settings.h"
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "os/self.h"
-#include "recorder/recorder.h"
+#include "recorder/run/recorder.h"
 #include "runner/files.h"
 #include "runner/report.h"
 #include "runner/settings.h"

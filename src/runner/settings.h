@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "os/runner/command.h"
-#include "recorder/options.h"
-#include "recorder/scheduler.h"
+#include "recorder/limits/scheduler.h"
+#include "recorder/run/options.h"
 
 namespace autometric::runner {
 

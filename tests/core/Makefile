@@ -19,7 +19,7 @@ strict := -std=c++17 -Wall -Wextra -Werror -Isrc -isystem $(DOCTEST)
 objects = $(patsubst %.cpp,$(OUT)/%.o,$(wildcard $(1)))
 main := $(OUT)/src/runner/main.o
 units := $(filter-out %_bindings.o,$(call objects,src/units/*.cpp))
-apart := $(call objects,src/recorder/*.cpp src/reader/*.cpp src/runner/*.cpp \
+apart := $(call objects,src/recorder/*/*.cpp src/reader/*.cpp src/runner/*.cpp \
   src/os/*/*.cpp src/os/*/runner/*.cpp)
 core := $(if $(APART),$(filter-out $(main),$(apart)),$(units))
 support := $(call objects,tests/core/check.cpp tests/core/support_*.cpp)

@@ -22,7 +22,7 @@
 #include "os/linux/files.h"
 #include "os/process.h"
 #include "os/resource_limits.h"
-#include "recorder/node_sources.h"
+#include "recorder/node/node_sources.h"
 
 namespace {
 

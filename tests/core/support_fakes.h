@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "recorder/log_writer.h"
-#include "recorder/polling_thread.h"
+#include "recorder/output/log_writer.h"
+#include "recorder/run/polling_thread.h"
 
 namespace check {
 

@@ -1,6 +1,6 @@
 // Everything that two threads of a run can do at once, mainly for the
 // sanitizers: phases, folds, values, children, system records and rotation.
-#include "recorder/recorder.h"
+#include "recorder/run/recorder.h"
 
 #ifdef AUTOMETRIC_LINUX
 

@@ -11,7 +11,7 @@
 #include "os/linux/files.h"
 #include "os/process.h"
 #include "os/resource_limits.h"
-#include "recorder/limit_monitor.h"
+#include "recorder/limits/limit_monitor.h"
 
 namespace {
 

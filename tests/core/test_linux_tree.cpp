@@ -14,7 +14,7 @@
 
 #include "check.h"
 #include "os/self.h"
-#include "recorder/process_tree.h"
+#include "recorder/process/process_tree.h"
 
 using namespace autometric;
 

@@ -1,5 +1,5 @@
 #include "check.h"
-#include "recorder/memory_poller.h"
+#include "recorder/limits/memory_poller.h"
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include "recorder/node_monitor.h"
+#include "recorder/node/node_monitor.h"
 
 #ifdef AUTOMETRIC_LINUX
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "check.h"
-#include "recorder/node_totals.h"
+#include "recorder/node/node_totals.h"
 
 namespace {
 

@@ -1,5 +1,5 @@
 // Whole runs on the real system, from the recorder to the text of the log.
-#include "recorder/recorder.h"
+#include "recorder/run/recorder.h"
 
 #ifndef AUTOMETRIC_UNSUPPORTED
 

@@ -7,7 +7,7 @@
 #include "check.h"
 #include "parse_harness.h"
 #include "reader/running_totals.h"
-#include "recorder/record_builder.h"
+#include "recorder/output/record_builder.h"
 
 namespace {
 

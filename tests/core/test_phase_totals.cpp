@@ -2,7 +2,7 @@
 #include <string>
 
 #include "check.h"
-#include "recorder/phase_totals.h"
+#include "recorder/phases/phase_totals.h"
 
 namespace {
 

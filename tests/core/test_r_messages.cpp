@@ -2,7 +2,7 @@
 #include <string>
 
 #include "check.h"
-#include "recorder/r_messages.h"
+#include "recorder/r/r_messages.h"
 
 namespace {
 

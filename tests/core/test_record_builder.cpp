@@ -2,8 +2,8 @@
 #include <string>
 
 #include "check.h"
-#include "recorder/log_writer.h"
-#include "recorder/record_builder.h"
+#include "recorder/output/log_writer.h"
+#include "recorder/output/record_builder.h"
 
 namespace {
 

@@ -3,9 +3,9 @@
 #include <cerrno>
 
 #include "check.h"
-#include "recorder/phase_poller.h"
-#include "recorder/phase_tracker.h"
-#include "recorder/sampler.h"
+#include "recorder/phases/phase_poller.h"
+#include "recorder/phases/phase_tracker.h"
+#include "recorder/run/sampler.h"
 #include "support_fakes.h"
 
 namespace {

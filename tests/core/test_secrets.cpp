@@ -1,7 +1,7 @@
 #include <random>
 
 #include "check.h"
-#include "recorder/secrets.h"
+#include "recorder/output/secrets.h"
 #include "runner/text.h"
 
 using autometric::SecretMasker;

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "check.h"
-#include "recorder/start_record.h"
+#include "recorder/run/start_record.h"
 
 namespace {
 

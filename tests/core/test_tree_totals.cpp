@@ -1,7 +1,7 @@
 #include <vector>
 
 #include "check.h"
-#include "recorder/tree_totals.h"
+#include "recorder/process/tree_totals.h"
 
 namespace {
 

@@ -14,11 +14,11 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "os/linux/checked_read.cpp"
 #include "os/posix/checked_read.cpp"
-#include "recorder/r_layout.cpp"
-#include "recorder/record_builder.cpp"
-#include "recorder/stack_frames.cpp"
-#include "recorder/stack_reader.cpp"
-#include "recorder/stack_walker.cpp"
+#include "recorder/r/r_layout.cpp"
+#include "recorder/output/record_builder.cpp"
+#include "recorder/r/stack_frames.cpp"
+#include "recorder/r/stack_reader.cpp"
+#include "recorder/r/stack_walker.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 #define R_NO_REMAP

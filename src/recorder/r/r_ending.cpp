@@ -1,0 +1,359 @@
+#include "recorder/r/r_ending.h"
+
+#include <functional>
+#include <utility>
+
+#include "format/utf8.h"
+#include "os/self.h"
+#include "recorder/output/secrets.h"
+#include "recorder/r/stack_frames.h"
+#include "recorder/r/stack_sampler.h"
+
+namespace autometric {
+namespace {
+
+// Signals and errors that R survives: this many at once, then one a second.
+constexpr std::int64_t survived_event_burst = 100;
+
+// After this, an interrupt is not taken for the last SIGINT that we saw.
+constexpr std::int64_t interrupt_delay_ns = 5'000'000'000;
+
+constexpr std::int64_t no_stack = -1;
+
+EndingRecorder* ending_recorder = nullptr;
+
+bool is_valid_utf8(std::string_view text) {
+  while (const std::size_t size = utf8_character_bytes(text)) {
+    text.remove_prefix(size);
+  }
+  return text.empty();
+}
+
+// Memory may be exhausted, and the record matters more than its message.
+std::string masked_message(std::string_view message) {
+  try {
+    return mask_secrets(message);
+  } catch (const std::bad_alloc&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+EndingRecorder::EndingRecorder(const RSession& session, const r::Layout& layout)
+    : session_(session),
+      layout_(layout),
+      events_(layout),
+      messages_(session.translate),
+      buffer_(session.error_buffer) {
+  ending_recorder = this;
+}
+
+void EndingRecorder::prepare(Options& options) {
+  is_own_run_ = watches_self(options);
+  with_signals_ = options.signals = options.signals && is_own_run_;
+  with_messages_ = options.errors =
+      options.errors && is_own_run_ && !options.is_private;
+  with_stacks_ = options.stack;
+  has_cause_ = was_refused_ = false;
+  exit_status_.reset();
+  survived_events_ = interrupted_ns_ = 0;
+  pending_refusal_.clear();
+  pending_error_.reset();
+  pending_stack_ = no_stack;
+  unprefixed_hash_ = 0;
+  messages_.refresh();
+  buffer_.mark();
+}
+
+void EndingRecorder::on_start(LogWriter& writer) noexcept {
+  started_ns_ = writer.start_ns();
+  if (is_own_run_) events_.open(writer, with_stacks_);
+  if (with_signals_) {
+    os::watch_signals(on_signal, session_.library_address);
+  } else {
+    os::unwatch_signals();  // A fork has its parent's handlers.
+  }
+}
+
+void EndingRecorder::on_stop(Ending& ending) noexcept {
+  if (!events_.is_open()) return;
+  os::unwatch_signals();
+  events_.close();
+  ending.is_halting = has_cause_;
+  if (was_refused_) ending.last_error = "allocation";
+  // For the systems that do not tell the exit code.
+  if (ending.how == "exit" && !ending.exit_code)
+    ending.exit_code = exit_status_;
+}
+
+bool EndingRecorder::is_watching() const {
+  return events_.is_open() && !has_cause_;
+}
+
+bool EndingRecorder::may_write_survived_event() {
+  const std::int64_t seconds = (os::steady_ns() - started_ns_) / 1'000'000'000;
+  if (survived_events_ >= survived_event_burst + seconds) return false;
+  ++survived_events_;
+  return true;
+}
+
+void EndingRecorder::on_signal(const os::Signal& signal) {
+  EndingRecorder& self = *ending_recorder;
+  if (!self.events_.is_open()) return;
+  // That is how the package parallel allows a fork to exit.
+  if (signal.name == "USR1" && self.session_.is_fork() &&
+      signal.next == os::Signal::Next::other_handler) {
+    return;
+  }
+  if (signal.number == os::interrupt_signal) {
+    self.interrupt_ = signal;
+    self.interrupted_ns_ = os::steady_ns();
+  }
+  const bool is_fatal = self.is_fatal(signal);
+  if (is_fatal) self.has_cause_ = true;
+  if (is_fatal || self.may_write_survived_event())
+    self.events_.write_signal(signal, is_fatal);
+}
+
+// R's own handlers exit, except for the cases here.
+bool EndingRecorder::is_fatal(const os::Signal& signal) const {
+  if (signal.next != os::Signal::Next::host_handler)
+    return signal.next == os::Signal::Next::termination;
+  if (signal.name == "USR1" || signal.name == "USR2")
+    return !session_.ignores_user_signals();
+  if (signal.name == "SEGV" && session_.is_stack_overflow(signal.fault_address))
+    return session_.exits_at_top_level();
+  return signal.number != os::interrupt_signal;
+}
+
+std::optional<EndingRecorder::Jump> EndingRecorder::describe_jump() {
+  std::optional<Jump> jump;
+  events_.with_reader([&](StackReader& reader) {
+    const ContextList contexts = reader.contexts();
+    // R also resets its console for other reasons, such as edit().
+    if (contexts.size < 2 || !contexts[0].is_cleanup()) return;
+    jump.emplace();
+    jump->is_error = layout_.is_unhandled_error(contexts[0], contexts[1]);
+    jump->is_abort = contexts[1].is_function() &&
+                     frame_name(contexts.from(1)) == "invokeRestart";
+    // Finalizers and callbacks have a top level of their own.
+    jump->reaches_top_level =
+        std::none_of(contexts.data, contexts.data + contexts.size - 1,
+                     [](const r::Context& c) { return c.is_top_level(); }) &&
+        !layout_.has_abort_restart(contexts[0]);
+  });
+  return jump;
+}
+
+void EndingRecorder::on_jump() {
+  if (!is_watching()) return;
+  const std::optional<Jump> jump = describe_jump();
+  if (!jump) return;
+  const bool halts = jump->reaches_top_level && session_.exits_at_top_level();
+  if (jump->is_error) {
+    // With options(error =), a script goes on to its next line.
+    const bool is_wanted =
+        jump->reaches_top_level && !session_.is_interactive();
+    write_printed_error(halts, is_wanted, SIZE_MAX);
+  } else if (halts && jump->is_abort) {
+    on_error("", true, SIZE_MAX);
+  } else if (halts && with_signals_) {
+    // We may not have seen the signal: R has its own handler while it waits.
+    const bool has_seen =
+        interrupted_ns_ != 0 &&
+        os::steady_ns() - interrupted_ns_ < interrupt_delay_ns;
+    os::Signal signal = has_seen ? interrupt_ : os::Signal();
+    signal.number = os::interrupt_signal;
+    signal.name = "INT";
+    has_cause_ = true;
+    events_.write_signal(signal, true);
+  }
+}
+
+void EndingRecorder::on_exit(int status, bool runs_last) {
+  exit_status_ = status & 0xFF;
+  on_stopping();
+  if (!is_watching() || status != 1 || runs_last) return;
+  // R halts a script from its top level. It has not called on_jump() if a
+  // second error came while it handled the first, as when memory is exhausted.
+  bool is_at_top_level = false;
+  events_.with_reader([&](StackReader& reader) {
+    is_at_top_level = reader.contexts().size == 1;
+  });
+  if (!is_at_top_level) return;
+  messages_.refresh();
+  const std::optional<r::Refusal> refusal = refusal_in_buffer(buffer_.text());
+  if (refusal && buffer_.has_changed())
+    write_error({true, {}, refusal, {}}, as_utf8(refusal->text), 0);
+}
+
+r::Address EndingRecorder::on_stopping() {
+  if (!is_watching()) return 0;
+  r::Address condition = 0;
+  std::optional<std::size_t> calls;
+  events_.with_reader([&](StackReader& reader) {
+    const ContextList contexts = reader.contexts();
+    if (contexts.size > 0) condition = layout_.unwinding_condition(contexts[0]);
+    std::size_t outer_calls = 0;
+    for (std::size_t i = contexts.size; i-- > 1 && !calls;) {
+      if (contexts[i].is_function()) ++outer_calls;
+      if (layout_.is_unhandled_error(contexts[i - 1], contexts[i]))
+        calls = outer_calls;
+    }
+  });
+  if (calls) write_printed_error(true, true, *calls);
+  return condition;
+}
+
+// Batch jobs often run in the C locale, with text that is UTF-8 all the same.
+std::string EndingRecorder::as_utf8(std::string_view text) const {
+  return is_valid_utf8(text) ? std::string(text) : session_.to_utf8(text);
+}
+
+void EndingRecorder::write_printed_error(bool is_fatal, bool is_wanted,
+                                         std::size_t calls) {
+  messages_.refresh();
+  const std::string_view message =
+      messages_.message_in(buffer_.text()).value_or("");
+  buffer_.mark();
+  pending_refusal_.clear();
+  ErrorEvent error{is_fatal, {}, messages_.refusal_in(message), {}};
+  if (!is_fatal &&
+      !((is_wanted || error.refusal) && may_write_survived_event()))
+    return;
+  if (!message.empty()) return write_error(error, as_utf8(message), calls);
+  const std::string utf8 = session_.condition_message();
+  error.refusal = messages_.refusal_in(utf8);
+  write_error(error, utf8, calls);
+}
+
+void EndingRecorder::on_error(std::string_view message, bool is_fatal,
+                              std::size_t calls) {
+  if (!is_watching() || !(is_fatal || may_write_survived_event())) return;
+  messages_.refresh();
+  buffer_.mark();
+  pending_refusal_.clear();
+  if (is_fatal && !exit_status_) exit_status_ = 1;
+  write_error({is_fatal, {}, messages_.refusal_in(message), {}}, message,
+              calls);
+}
+
+void EndingRecorder::write_error(ErrorEvent error, std::string_view utf8,
+                                 std::size_t calls) {
+  pending_error_.reset();
+  const std::string message = with_messages_ ? masked_message(utf8) : "";
+  error.message = message;
+  if (calls > 0) error.stack = events_.write_stack(calls);
+  events_.write_error(error);
+  has_cause_ = has_cause_ || error.is_fatal;
+  was_refused_ = error.is_fatal && error.refusal;
+}
+
+void EndingRecorder::on_condition(std::string_view message, std::size_t calls) {
+  if (!is_watching()) return;
+  messages_.refresh();
+  const std::optional<r::Refusal> refusal = messages_.refusal_in(message);
+  // Handlers further out may see the same error again, or one that wraps it.
+  if (!pending_refusal_.empty()) return;
+  if (refusal) {
+    pending_error_.reset();
+    pending_refusal_ = refusal->text;
+    if (calls > 0)
+      pending_stack_ = events_.write_stack(calls).value_or(no_stack);
+  } else if (!pending_error_ && may_write_survived_event()) {
+    pending_error_ = {with_messages_ ? masked_message(message) : "",
+                      calls > 0 ? events_.write_stack(calls) : Metric()};
+  }
+}
+
+void EndingRecorder::on_loss(std::string_view worker) {
+  if (is_watching() && may_write_survived_event()) events_.write_loss(worker);
+}
+
+std::optional<r::Refusal> EndingRecorder::refusal_in_buffer(
+    std::string_view text) const {
+  return messages_.refusal_in(messages_.message_in(text).value_or(text));
+}
+
+void EndingRecorder::write_refusal(LogWriter& writer, const r::Refusal& refusal,
+                                   std::string_view utf8,
+                                   std::string_view phase) {
+  const std::int64_t stack = pending_stack_.exchange(no_stack);
+  if (has_cause_ || !may_write_survived_event()) return;
+  const ErrorEvent error{false, with_messages_ ? utf8 : "", refusal,
+                         stack == no_stack ? Metric() : stack};
+  RecordBuilder& record =
+      error.add_to(writer.begin(format::kind::error, os::steady_ns()));
+  if (!phase.empty()) record.escaped("phase=").raw(phase);
+  writer.commit(os::Priority::essential);
+}
+
+// try() puts the error into the buffer again, with a prefix, after it has
+// unwound the stack. A sample or the end of a phase may come in between.
+bool EndingRecorder::is_repeated_by_try(std::string_view text,
+                                        const r::Refusal& refusal) {
+  const std::size_t hash = std::hash<std::string_view>()(refusal.text);
+  const bool has_prefix = messages_.message_in(text).has_value();
+  return std::exchange(unprefixed_hash_, has_prefix ? 0 : hash) == hash &&
+         has_prefix;
+}
+
+void EndingRecorder::write_caught_error(LogWriter& writer,
+                                        std::string_view phase) {
+  writer.begin(format::kind::caught, os::steady_ns())
+      .keyed_text("message", pending_error_->message)
+      .keyed("stack", pending_error_->stack)
+      .escaped("phase=")
+      .raw(phase);
+  writer.commit(os::Priority::essential);
+}
+
+void EndingRecorder::before_phase_change(LogWriter& writer,
+                                         std::string_view phase,
+                                         bool completed) noexcept {
+  if (!is_own_run_) return;
+  if (pending_error_ && !completed) write_caught_error(writer, phase);
+  pending_error_.reset();
+  const bool is_unwinding = !pending_refusal_.empty();
+  if (is_unwinding || buffer_.has_changed()) {
+    try {
+      write_caught_refusal(writer, phase);
+    } catch (const std::bad_alloc&) {
+      // The record is lost.
+    }
+    pending_refusal_.clear();
+    pending_stack_ = no_stack;
+    buffer_.mark();
+  }
+  if (!is_unwinding) unprefixed_hash_ = 0;
+}
+
+void EndingRecorder::write_caught_refusal(LogWriter& writer,
+                                          std::string_view phase) {
+  messages_.refresh();
+  const std::string_view text = buffer_.has_changed() ? buffer_.text() : "";
+  if (const std::optional<r::Refusal> caught = refusal_in_buffer(text)) {
+    if (!buffer_.was_polled() && !is_repeated_by_try(text, *caught))
+      write_refusal(writer, *caught, masked_message(as_utf8(caught->text)),
+                    phase);
+  } else if (const auto told = messages_.refusal_in(pending_refusal_)) {
+    if (!is_repeated_by_try(pending_refusal_, *told))
+      write_refusal(writer, *told, masked_message(told->text), phase);
+  }
+}
+
+// On the sampling thread. It dates a refusal in a long phase, and sees it
+// before a later error takes its place.
+void EndingRecorder::write_sample(LogWriter& writer,
+                                  Metric /*resident_bytes*/) noexcept {
+  const std::string_view text = is_own_run_ ? buffer_.poll() : "";
+  if (text.empty()) return;
+  const std::optional<r::Refusal> caught = refusal_in_buffer(text);
+  if (!caught || is_repeated_by_try(text, *caught)) return;
+  // This thread can neither mask nor convert from another encoding.
+  const std::string_view words = caught->known_words;
+  write_refusal(writer, *caught, is_valid_utf8(words) ? words : "", "");
+}
+
+}  // namespace autometric

@@ -1,0 +1,133 @@
+// Records how R ends: by a signal, or by an error that nothing handles. Also
+// records allocations that were refused although R went on.
+#ifndef AUTOMETRIC_RECORDER_R_R_ENDING_H
+#define AUTOMETRIC_RECORDER_R_R_ENDING_H
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "recorder/r/r_error_buffer.h"
+#include "recorder/r/r_events.h"
+#include "recorder/run/run_observer.h"
+
+namespace autometric {
+
+// What only R's headers can tell.
+class RSession {
+ public:
+  virtual ~RSession() = default;
+
+  // These five are safe in a signal handler.
+  virtual bool is_interactive() const = 0;
+  virtual bool is_fork() const = 0;             // Made by the package parallel.
+  virtual bool exits_at_top_level() const = 0;  // When R jumps there.
+  virtual bool ignores_user_signals() const = 0;
+  virtual bool is_stack_overflow(std::uintptr_t fault_address) const = 0;
+
+  // On R's thread. Text in the session's encoding, as UTF-8; and the message of
+  // an error that printed it by itself, as rlang's do.
+  virtual std::string to_utf8(std::string_view text) const = 0;
+  virtual std::string condition_message() const = 0;
+
+  const void* library_address = nullptr;
+  char* error_buffer = nullptr;
+  r::Messages::Translate translate = nullptr;
+};
+
+// Call it on R's thread, unless noted. A process has one, which is never
+// destroyed.
+class EndingRecorder : public RunObserver {
+ public:
+  EndingRecorder(const RSession& session, const r::Layout& layout);
+
+  void prepare(Options& options) override;
+  void on_start(LogWriter& writer) noexcept override;
+  void before_phase_change(LogWriter& writer, std::string_view phase,
+                           bool completed) noexcept override;
+  void write_sample(LogWriter& writer, Metric resident_bytes) noexcept override;
+  void on_stop(Ending& ending) noexcept override;
+
+  // R is about to jump to the top level, and its stack is still whole.
+  void on_jump();
+
+  // The run is about to end. If the function in options(error =) is ending it,
+  // then that error is the cause. Gives the condition that is ending it on its
+  // way to a handler, or 0.
+  r::Address on_stopping();
+
+  // R has begun to exit, and its stack is still whole.
+  void on_exit(int status, bool runs_last);
+
+  // An error that R code has found to be unhandled, in the outer `calls`.
+  void on_error(std::string_view message, bool is_fatal, std::size_t calls);
+
+  // An error that is leaving a phase and may yet be caught, in the outer
+  // `calls`.
+  void on_condition(std::string_view message, std::size_t calls);
+
+  // An engine has lost a worker of that kind.
+  void on_loss(std::string_view worker);
+
+  // Whether this process has a run, which has no cause of death yet.
+  bool is_watching() const;
+
+ private:
+  struct Jump {
+    bool is_error = false;
+    bool is_abort = false;  // By invokeRestart("abort").
+    bool reaches_top_level = false;
+  };
+
+  static void on_signal(const os::Signal& signal);
+  bool is_fatal(const os::Signal& signal) const;
+  bool may_write_survived_event();
+  std::optional<Jump> describe_jump();
+  std::string as_utf8(std::string_view text) const;
+  void write_printed_error(bool is_fatal, bool is_wanted, std::size_t calls);
+  void write_error(ErrorEvent error, std::string_view utf8, std::size_t calls);
+  void write_refusal(LogWriter& writer, const r::Refusal& refusal,
+                     std::string_view utf8, std::string_view phase);
+  void write_caught_refusal(LogWriter& writer, std::string_view phase);
+  void write_caught_error(LogWriter& writer, std::string_view phase);
+  bool is_repeated_by_try(std::string_view text, const r::Refusal& refusal);
+  std::optional<r::Refusal> refusal_in_buffer(std::string_view text) const;
+
+  const RSession& session_;
+  const r::Layout& layout_;
+  EventLog events_;
+  r::Messages messages_;
+  r::ErrorBuffer buffer_;
+
+  bool is_own_run_ = false;
+  bool with_signals_ = false;
+  bool with_messages_ = false;
+  bool with_stacks_ = false;
+  std::int64_t started_ns_ = 0;
+
+  std::atomic<bool> has_cause_{false};  // A fatal record has been written.
+  Metric exit_status_;
+  bool was_refused_ = false;
+  std::atomic<std::int64_t> survived_events_{0};
+
+  // R acts on an interrupt some time after the signal has come.
+  os::Signal interrupt_;
+  std::atomic<std::int64_t> interrupted_ns_{0};
+
+  // From on_condition(), until the phase ends.
+  std::string pending_refusal_;
+  std::atomic<std::int64_t> pending_stack_{-1};
+  struct CaughtError {
+    std::string message;  // Masked, or empty if messages are not recorded.
+    Metric stack;
+  };
+  std::optional<CaughtError> pending_error_;
+
+  std::size_t unprefixed_hash_ = 0;  // Under the writer's mutex.
+};
+
+}  // namespace autometric
+
+#endif

@@ -1,0 +1,95 @@
+#include "recorder/r/r_events.h"
+
+#include <thread>
+
+#include "os/self.h"
+#include "recorder/r/stack_sampler.h"
+
+namespace autometric {
+namespace {
+
+constexpr std::int64_t event_patience_ns = 500'000'000;
+
+}  // namespace
+
+RecordBuilder& ErrorEvent::add_to(RecordBuilder& record) const {
+  record.keyed_text("kind", refusal ? "allocation" : "error")
+      .keyed("fatal", is_fatal ? 1 : 0)
+      .keyed_text("message", message);
+  if (refusal) {
+    record.keyed("size", kib(refusal->bytes))
+        .keyed_text("resource", refusal->resource);
+  }
+  return record.keyed("stack", stack);
+}
+
+void EventLog::open(LogWriter& writer, bool with_stacks) {
+  // A fork may have copied these while another thread was in a handler.
+  if (owner_.exchange(os::own_pid()) != os::own_pid()) {
+    users_ = 0;
+    is_reading_ = false;
+  }
+  with_stacks_ = with_stacks;
+  writer_ = &writer;
+}
+
+void EventLog::close() {
+  writer_ = nullptr;
+  const std::int64_t deadline_ns = os::steady_ns() + event_patience_ns;
+  while (users_ > 0 && os::steady_ns() < deadline_ns) std::this_thread::yield();
+}
+
+bool EventLog::is_open() const {
+  return writer_ != nullptr && owner_ == os::own_pid();
+}
+
+template <typename Fill>
+bool EventLog::write(std::string_view kind, Fill fill) {
+  bool is_written = false;
+  ++users_;
+  if (LogWriter* const writer = writer_) {
+    RecordBuilder record;
+    fill(writer->begin_now(record, kind, os::steady_ns()));
+    is_written = writer->write_now(record);
+  }
+  --users_;
+  return is_written;
+}
+
+Metric EventLog::write_stack(std::size_t most_calls) {
+  Metric id;
+  if (!with_stacks_) return id;
+  with_reader([&](StackReader& reader) {
+    if (!reader.read(most_calls)) return;
+    id = reader.depth() == 0 ? format::top_level_stack : new_stack_id();
+    const auto fill = [&](RecordBuilder& record) {
+      reader.add_frames(record.number(id));
+    };
+    if (reader.depth() > 0 && !write(format::kind::stack, fill)) id.reset();
+  });
+  return id;
+}
+
+void EventLog::write_signal(const os::Signal& signal, bool is_fatal) {
+  const Metric stack = write_stack();
+  write(format::kind::signal, [&](RecordBuilder& record) {
+    record.keyed("signal", signal.number)
+        .keyed_text("name", signal.name)
+        .keyed("sender_pid", signal.sender_pid)
+        .keyed_text("sender", signal.sender.data())
+        .keyed("fatal", is_fatal ? 1 : 0)
+        .keyed("stack", stack);
+  });
+}
+
+void EventLog::write_error(const ErrorEvent& error) {
+  write(format::kind::error,
+        [&](RecordBuilder& record) { error.add_to(record); });
+}
+
+void EventLog::write_loss(std::string_view worker) {
+  write(format::kind::lost,
+        [&](RecordBuilder& record) { record.keyed_text("worker", worker); });
+}
+
+}  // namespace autometric

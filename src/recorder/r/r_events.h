@@ -1,0 +1,68 @@
+// Writes the records of signals, errors and lost workers. Everything but the
+// constructor is safe in a signal handler, on any thread.
+#ifndef AUTOMETRIC_RECORDER_R_R_EVENTS_H
+#define AUTOMETRIC_RECORDER_R_R_EVENTS_H
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "os/signals.h"
+#include "recorder/output/log_writer.h"
+#include "recorder/r/r_messages.h"
+#include "recorder/r/stack_reader.h"
+
+namespace autometric {
+
+struct ErrorEvent {
+  bool is_fatal = false;
+  std::string_view message;  // In UTF-8. Empty to leave it out.
+  std::optional<r::Refusal> refusal;
+  Metric stack;
+
+  RecordBuilder& add_to(RecordBuilder& record) const;
+};
+
+class EventLog {
+ public:
+  explicit EventLog(const r::Layout& layout) : reader_(layout) {}
+
+  void open(LogWriter& writer, bool with_stacks);
+
+  // Returns once no other thread is using the writer.
+  void close();
+
+  // False in a fork, until it has a run of its own.
+  bool is_open() const;
+
+  // Writes the outer `most_calls` of the present stack, and gives their id.
+  Metric write_stack(std::size_t most_calls = SIZE_MAX);
+
+  void write_signal(const os::Signal& signal, bool is_fatal);
+  void write_error(const ErrorEvent& error);
+  void write_loss(std::string_view worker);
+
+  // Calls `use` with the reader, unless another thread has it.
+  template <typename Use>
+  void with_reader(Use use) {
+    if (is_reading_.exchange(true)) return;
+    use(reader_);
+    is_reading_ = false;
+  }
+
+ private:
+  template <typename Fill>
+  bool write(std::string_view kind, Fill fill);
+
+  std::atomic<LogWriter*> writer_{nullptr};
+  std::atomic<int> users_{0};
+  std::atomic<os::Pid> owner_{0};
+  std::atomic<bool> with_stacks_{false};
+  std::atomic<bool> is_reading_{false};
+  StackReader reader_;
+};
+
+}  // namespace autometric
+
+#endif

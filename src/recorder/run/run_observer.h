@@ -1,0 +1,59 @@
+// How code that knows about R adds its own records to a run.
+#ifndef AUTOMETRIC_RECORDER_RUN_RUN_OBSERVER_H
+#define AUTOMETRIC_RECORDER_RUN_RUN_OBSERVER_H
+
+#include <cstdint>
+
+#include "recorder/output/log_writer.h"
+#include "recorder/run/options.h"
+
+namespace autometric {
+
+// Why a sample is taken: its time has come, memory has climbed since the last
+// one, or the run is ending.
+enum class SampleReason { tick, climb, last };
+
+// One observer serves all the runs of a process, one after another. A forked
+// child gets no on_stop() for its parent's run, and may start its own.
+class RunObserver {
+ public:
+  virtual ~RunObserver() = default;
+
+  // On the caller's thread, before the start record. Turns off the options that
+  // cannot be honoured. The run may still fail to start.
+  virtual void prepare(Options& /*options*/) {}
+
+  // On the caller's thread, after the start record and before the first sample.
+  // The writer is valid until on_stop() returns.
+  virtual void on_start(LogWriter& /*writer*/) noexcept {}
+
+  // On the caller's thread with the writer's mutex held, before a phase change
+  // or the end of the run is written. `phase` is the current label, escaped.
+  virtual void before_phase_change(LogWriter& /*writer*/,
+                                   std::string_view /*phase*/,
+                                   bool /*completed*/) noexcept {}
+
+  // On the caller's thread, after the last sample and before the end record.
+  // Adds what it knows of the ending.
+  virtual void on_stop(Ending& /*ending*/) noexcept {}
+
+  // On either thread, with the writer's mutex held. Earlier records may be
+  // gone, so whatever later ones refer to must be written again.
+  virtual void on_new_file() noexcept {}
+
+  // On the sampling thread, which must not allocate, or for the last sample on
+  // the caller's. read_sample() comes first, without the mutex, and is told the
+  // CPU time of the caller's thread. write_sample() follows the main process's
+  // sample, with the mutex held, so its records share that sample's write.
+  virtual void read_sample(std::int64_t /*now_ns*/, SampleReason /*reason*/,
+                           Metric /*main_thread_cpu_ns*/) noexcept {}
+  virtual void write_sample(LogWriter& /*writer*/,
+                            Metric /*resident_bytes*/) noexcept {}
+
+  // On the caller's thread.
+  virtual void report(Status& /*status*/) {}
+};
+
+}  // namespace autometric
+
+#endif

@@ -1,0 +1,321 @@
+#include "recorder/run/sampler.h"
+
+#include <utility>
+
+namespace autometric {
+namespace {
+
+// At intervals under a tenth of a second, the metrics that cost more to read
+// (swap, threads, faults, I/O, the cgroup) are read only four times a second.
+constexpr std::int64_t fast_interval_ns = 100 * millisecond_ns;
+constexpr std::int64_t detail_every_ns = 245 * millisecond_ns;
+
+// A write costs a third of a tick. At very short intervals and far from the
+// memory limit, samples wait up to this long to share one.
+constexpr std::int64_t longest_hold_ns = 35 * millisecond_ns;
+constexpr std::int64_t longest_hold_asleep_ns = 95 * millisecond_ns;
+
+using Guard = std::lock_guard<std::mutex>;
+
+}  // namespace
+
+Sampler::Sampler(const Options& options, LogWriter& writer,
+                 PhaseTracker& tracker, const Clock& clock)
+    : writer_(writer),
+      tracker_(tracker),
+      clock_(clock),
+      observers_(options.observers),
+      interval_ns_(options.interval_ns),
+      has_fixed_polls_(options.poll_ns.has_value()),
+      main_(main_index(options.watched)),
+      watched_(open_watched(options)),
+      is_main_self_(watched_[main_].pid() == os::own_pid()),
+      limits_(watched_[main_].pid(), options.root),
+      cores_(limits_.limits().node_cores.value_or(1)),
+      node_(options.metrics.any() ? std::make_unique<NodeMonitor>(options)
+                                  : nullptr),
+      tree_(watched_, options),
+      children_(writer, cores_),
+      limit_poller_(limits_.limit().bytes, options.poll_ns),
+      tick_ns_(writer.start_ns() + interval_ns_),
+      phase_poller_(is_main_self_ && os::ThreadSleep::can_wake_on_cpu),
+      statistics_(writer.start_ns(), cores_) {
+  limit_poller_.note_written(memory_use(), true);
+  plan_limit_poll(clock_.now_ns());
+  tracker_.observe(TreeReading{0, watched_[main_].memory().resident_bytes,
+                               tree_.totals(main_).memory_bytes(), 0});
+}
+
+std::string Sampler::gpu_inventory() const {
+  return node_ ? node_->gpu_inventory() : std::string();
+}
+
+NextWake Sampler::step(bool woke_on_cpu) {
+  const std::int64_t now_ns = clock_.now_ns();
+  const bool is_tick = now_ns >= tick_ns_;
+  const bool is_limit_due = now_ns >= limit_poll_ns_;
+  bool is_phase_due = false;
+  if (is_tick) {
+    tick(now_ns, SampleReason::tick);
+  } else {
+    {
+      const Guard lock(writer_.mutex());
+      if (woke_on_cpu) phase_poller_.note_activity(now_ns, true);
+      is_phase_due = now_ns >= phase_poll_ns();
+    }
+    const bool is_tree_due =
+        !has_fixed_polls_ && now_ns >= tree_.next_update_ns();
+    // A cgroup tells its use without a reading of each process.
+    const bool reads_tree =
+        is_phase_due || is_tree_due ||
+        (is_limit_due && (has_fixed_polls_ || !limits_.limit().group_binds));
+    if (reads_tree || is_limit_due) poll(now_ns, reads_tree);
+  }
+
+  const Guard lock(writer_.mutex());
+  if (is_tick) {
+    const std::int64_t missed = (now_ns - tick_ns_) / interval_ns_;
+    tick_ns_ += (missed + 1) * interval_ns_;
+    statistics_.status.missed_ticks += missed;
+    ++statistics_.status.ticks;
+  }
+  const bool has_phase_records = tracker_.due_ns() != never_ns;
+  tracker_.flush_due(now_ns, is_tick);
+  if (!is_tick || has_phase_records || !may_hold_samples()) {
+    writer_.flush();
+    flushed_ns_ = now_ns;
+  }
+  if (!is_tick || tracker_.is_in_phase() || detailed_ns_ == now_ns) {
+    const std::int64_t before_ns =
+        std::exchange(thread_cpu_ns_, clock_.thread_cpu_ns());
+    statistics_.status.thread_cpu_ns = thread_cpu_ns_;
+    // The tree's own updates and its shared pages have budgets of their own.
+    if (is_phase_due && !is_limit_due && tree_.pss_read_ns() != now_ns) {
+      phase_poller_.note_cost(now_ns, thread_cpu_ns_ - before_ns);
+    }
+  }
+  return next_wake();
+}
+
+void Sampler::last_step() { tick(clock_.now_ns(), SampleReason::last); }
+
+std::int64_t Sampler::phase_poll_ns() const {
+  const bool is_needed = !has_fixed_polls_ && tracker_.is_in_phase();
+  return is_needed ? phase_poller_.next_ns() : never_ns;
+}
+
+NextWake Sampler::next_wake() {
+  next_wake_.deadline_ns =
+      std::min({tick_ns_, limit_poll_ns_, phase_poll_ns(), tracker_.due_ns(),
+                has_fixed_polls_ ? never_ns : tree_.next_update_ns()});
+  const bool awaits_activity = is_main_self_ && !has_fixed_polls_ &&
+                               tracker_.is_in_phase() &&
+                               phase_poller_.is_idle();
+  next_wake_.after_cpu_ns =
+      awaits_activity ? Metric(PhasePoller::busy_after_cpu_ns) : std::nullopt;
+  return next_wake_;
+}
+
+bool Sampler::note_phase_change(std::int64_t now_ns) {
+  if (tracker_.is_in_phase()) {
+    phase_poller_.note_activity(now_ns, tracker_.needs_reading());
+  }
+  const std::int64_t due_ns = std::min(phase_poll_ns(), tracker_.due_ns());
+  if (due_ns >= next_wake_.deadline_ns) return false;
+  next_wake_.deadline_ns = due_ns;
+  return true;
+}
+
+void Sampler::note_peak(std::int64_t bytes) {
+  if (bytes > cleared_peak_bytes_) cleared_peak_bytes_ = bytes;
+}
+
+// Whether the samples of this tick can wait for the next one.
+bool Sampler::may_hold_samples() {
+  const bool is_asleep = watched_.size() == 1 && watched_[0].is_asleep();
+  return tick_ns_ - flushed_ns_ <=
+             (is_asleep ? longest_hold_asleep_ns : longest_hold_ns) &&
+         limit_poller_.gap_ns(memory_use()).value_or(never_ns) >=
+             detail_every_ns;
+}
+
+void Sampler::tick(std::int64_t now_ns, SampleReason reason) {
+  const bool is_last = reason == SampleReason::last;
+  const bool in_detail = is_last || interval_ns_ >= fast_interval_ns ||
+                         now_ns - detailed_ns_ >= detail_every_ns;
+  const auto read_all = [&](bool detail) {
+    for (WatchedProcess& process : watched_) {
+      process.read(clock_.now_ns(), detail);
+    }
+  };
+  read_all(in_detail);
+  tree_.update(now_ns, is_last     ? ProcessTree::Effort::required
+                       : in_detail ? ProcessTree::Effort::full
+                                   : ProcessTree::Effort::quick);
+  // Near a cgroup's limit, every tick stands in for a poll.
+  if (in_detail || (limits_.limit().group_binds &&
+                    limit_poller_.gap_ns(memory_use()) < detail_every_ns)) {
+    limits_.read(now_ns, is_last);
+    limits_.take_new_kill();
+    check_limit_change(now_ns);
+  }
+  // That can take a while, and a sample gets the phase that is open when it is
+  // written.
+  if (!is_last && read_shared_pages(now_ns)) read_all(false);
+  if (in_detail) {
+    detailed_ns_ = now_ns;
+    const Guard lock(writer_.mutex());
+    tracker_.reopen_if_rotated(now_ns, is_last);
+  }
+  children_.report(tree_, now_ns);
+  for (std::size_t i = 0; i < watched_.size(); ++i) write_sample(i, reason);
+  if (node_) write_system(now_ns);
+  limit_poller_.note_written(memory_use(), true);
+  plan_limit_poll(now_ns);
+}
+
+void Sampler::poll(std::int64_t now_ns, bool reads_tree) {
+  WatchedProcess& main = watched_[main_];
+  if (reads_tree) {
+    main.read(now_ns, false);
+    tree_.update(now_ns, ProcessTree::Effort::quick);
+    if (read_shared_pages(now_ns)) main.read(clock_.now_ns(), false);
+    const Guard lock(writer_.mutex());
+    note_reading();
+  }
+  if (now_ns < limit_poll_ns_) return;
+  limits_.read(now_ns);
+  check_limit_change(now_ns);
+  // The kill of a child is worth a sample even though memory has fallen again.
+  const bool has_new_kill = limits_.take_new_kill();
+  if (limit_poller_.should_write(memory_use(), now_ns) || has_new_kill) {
+    main.read(clock_.now_ns(), true);
+    tree_.update(now_ns, ProcessTree::Effort::required);
+    children_.report(tree_, now_ns);
+    write_sample(main_, SampleReason::climb);
+    limit_poller_.note_written(memory_use(), false);
+  }
+  plan_limit_poll(now_ns);
+}
+
+// Under a cgroup's limit, the next poll matters more than an exact share.
+bool Sampler::read_shared_pages(std::int64_t now_ns) {
+  const Metric group_bytes = limits_.group_bytes();
+  const Metric longest_ns =
+      group_bytes ? limit_poller_.gap_ns(*group_bytes) : std::nullopt;
+  return tree_.read_pss(now_ns, longest_ns, is_stopping_);
+}
+
+void Sampler::check_limit_change(std::int64_t now_ns) {
+  if (!limits_.take_limit_change()) return;
+  limit_poller_.set_limit(limits_.limit().bytes);
+  const Guard lock(writer_.mutex());
+  limits_.write_limit(writer_.begin(format::kind::limit, now_ns));
+  writer_.commit(os::Priority::essential);
+}
+
+std::int64_t Sampler::memory_use() {
+  return limits_.use_bytes(tree_.totals(main_).memory_bytes());
+}
+
+// A launcher that has exited still stands for the processes that it left.
+bool Sampler::is_outlived(std::size_t index) {
+  const WatchedProcess& process = watched_[index];
+  return process.from_birth() && process.has_exited() &&
+         tree_.totals(index).memory_bytes() > 0;
+}
+
+void Sampler::plan_limit_poll(std::int64_t now_ns) {
+  const Metric gap_ns = limit_poller_.gap_ns(memory_use());
+  const bool is_needed = gap_ns && *gap_ns < interval_ns_ &&
+                         (!watched_[main_].has_exited() || is_outlived(main_));
+  limit_poll_ns_ = is_needed ? now_ns + *gap_ns : never_ns;
+}
+
+void Sampler::write_sample(std::size_t index, SampleReason reason) {
+  namespace field = format::sample;
+  WatchedProcess& process = watched_[index];
+  const bool is_main = index == main_;
+  if (is_main && cleared_peak_bytes_ > 0) {
+    process.note_peak(cleared_peak_bytes_.load());
+  }
+  process.measure_load(std::min(interval_ns_ / 2, steady_load_ns), cores_,
+                       reason == SampleReason::tick);
+  const TreeTotals& tree = tree_.totals(index);
+  SampleNumbers numbers;
+  process.fill(numbers);
+  const bool outlived = is_outlived(index) && reason != SampleReason::last;
+  if (process.memory().resident_bytes || outlived) {
+    numbers[field::tree_memory_kib] = kib(tree.memory_bytes());
+    numbers[field::busy_threads] = tree.busy_threads();
+  }
+  numbers[field::tree_cpu_us] =
+      micros(sum(process.cpu_ns(), tree.descendants_cpu_ns()));
+  numbers[field::read_kib] = kib(tree.read_bytes());
+  numbers[field::write_kib] = kib(tree.write_bytes());
+  if (is_main) {
+    limits_.fill(numbers);
+    for (RunObserver* observer : observers_) {
+      observer->read_sample(process.read_at_ns(), reason,
+                            process.process().main_thread_cpu_ns());
+    }
+  }
+
+  const Guard lock(writer_.mutex());
+  if (is_main) {
+    note_reading();
+    if (reason == SampleReason::climb) tracker_.accept_suggestion();
+    if (process.memory().resident_bytes || is_outlived(main_)) {
+      statistics_.add_sample(process.read_at_ns(), tree.memory_bytes());
+      if (reason != SampleReason::climb)
+        statistics_.add_load(process.read_at_ns());
+    }
+  }
+  if (process.has_sample()) {
+    process.write(writer_, tracker_.label(), numbers, cores_, outlived);
+  }
+  if (!is_main) return;
+  for (RunObserver* observer : observers_) {
+    observer->write_sample(writer_, process.memory().resident_bytes);
+  }
+}
+
+// Passes the latest reading of the main process's tree to all who keep peaks.
+void Sampler::note_reading() {
+  const WatchedProcess& main = watched_[main_];
+  const TreeTotals& tree = tree_.totals(main_);
+  const std::int64_t at_ns = main.read_at_ns();
+  Status& totals = statistics_.status;
+  totals.oom_kills = limits_.oom_kills();
+  totals.tree_cpu_ns = sum(main.cpu_ns(), tree.descendants_cpu_ns());
+  phase_poller_.note_reading(
+      at_ns, tree.memory_bytes(),
+      totals.tree_cpu_ns.value_or(0) - (is_main_self_ ? thread_cpu_ns_ : 0));
+  if (!main.memory().resident_bytes && !is_outlived(main_)) return;
+  totals.peak_bytes =
+      larger(totals.peak_bytes, larger(main.peak_bytes(), tree.memory_bytes()));
+  tracker_.observe(TreeReading{at_ns, main.memory().resident_bytes,
+                               tree.memory_bytes(), tree.descendants_cpu_ns()});
+  if (const Metric start_ns = tracker_.start_ns()) {
+    tracker_.observe(
+        Peaks{{}, {}, {}, tree_.bytes_born_since(main_, *start_ns)}, at_ns);
+  }
+  if (const Metric busy = busy_threads_.add(at_ns, tree.busy_threads())) {
+    tracker_.observe(Peaks{{}, {}, busy}, busy_threads_.since_ns());
+  }
+}
+
+void Sampler::write_system(std::int64_t now_ns) {
+  {
+    // Samples must not wait for a slow disk or driver.
+    const Guard lock(writer_.mutex());
+    writer_.flush();
+  }
+  const std::vector<os::Pid>& job = tree_.pids();
+  if (!node_->read(now_ns, job.data(), job.size())) return;
+  const Guard lock(writer_.mutex());
+  node_->write(writer_.begin(format::kind::system, now_ns));
+  writer_.commit(os::Priority::routine);
+}
+
+}  // namespace autometric
