@@ -127,8 +127,8 @@ auto_start_run <- function() {
   auto_state$runs <- union(auto_state$runs, active_run())
 }
 
-# The job's own log_stop() does not turn the switch off. To the job, its last run
-# is still the one with that `status`.
+# The job's own log_stop() does not turn the switch off. To the job, its last
+# run is still the one with that `status`.
 auto_resume <- function(status) {
   if (!is.null(auto_state$dir)) {
     auto_call(auto_start_run)

@@ -120,7 +120,8 @@ succeeded_later <- function(log, e, finished, row, phase, time) {
   )
   by_run <- later_in(identity[finished], e$start[finished], identity[row])
   # A name that had succeeded before is shared by different tasks.
-  specific <- (!is.na(e$array_task) & identity != "worker" | !is.na(e$command))[row]
+  specific <- !is.na(e$array_task) & identity != "worker" | !is.na(e$command)
+  specific <- specific[row]
   named <- !phase %in% c(NA, default_phase)
   ifelse(
     named & !specific, by_task$first > time,

@@ -14,8 +14,8 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "os/linux/checked_read.cpp"
 #include "os/posix/checked_read.cpp"
-#include "recorder/r/r_layout.cpp"
 #include "recorder/output/record_builder.cpp"
+#include "recorder/r/r_layout.cpp"
 #include "recorder/r/stack_frames.cpp"
 #include "recorder/r/stack_reader.cpp"
 #include "recorder/r/stack_walker.cpp"
