@@ -175,9 +175,11 @@ test_that("a fork's signals go into its own run only", {
     }
     parallel::mclapply(1:3, task, mc.cores = 3L, mc.cleanup = FALSE)
   }))
-  expect_identical(result$events$signal_name, "TERM")
-  expect_match(result$events$call, "mclapply > .* > task > tools::pskill$")
-  expect_false(result$events$run == result$log$runs$run[1L])
+  in_parent <- result$events$run == result$log$runs$run[1L]
+  expect_identical(result$events$kind[in_parent], c("lost", "lost"))
+  in_fork <- result$events[!in_parent, ]
+  expect_identical(in_fork$signal_name, "TERM")
+  expect_match(in_fork$call, "mclapply > .* > task > tools::pskill$")
 })
 
 test_that("Java's deliberate faults are not recorded, and a real one is", {
