@@ -2,6 +2,8 @@
 # In a v2 guest: runs auto.R for each engine under the switch and a real memory
 # limit. The folder ENGINE gets the logs, and ENGINE.out what R printed.
 export OPENBLAS_NUM_THREADS=1 R_DEFAULT_PACKAGES=NULL
+# An emulated R takes that long to read the logs.
+export AUTOMETRIC_EXPLAIN_SECONDS=180
 autometric=$(Rscript -e 'cat(system.file("exec", "autometric", package = "autometric"))')
 echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 
