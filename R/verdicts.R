@@ -184,6 +184,11 @@ stop_rules <- function(e) {
       memory_words(e),
       resource = "memory"
     ),
+    # Libraries give up in this way too, as OpenBLAS does without its threads.
+    verdict_rule(
+      asks_to_stop & e$sender_pid == e$pid, "cancelled", FALSE,
+      "It sent itself ", signal_words(e$signal, name), "."
+    ),
     # Schedulers use the same signals at their limits.
     verdict_rule(
       asks_to_stop | interrupted,

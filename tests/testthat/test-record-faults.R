@@ -106,6 +106,20 @@ test_that("a library's own words count for more than general ones", {
   expect_false(faults_of(result)$certain)
 })
 
+test_that("a signal that a process sends itself is no certain cancellation", {
+  skip_unless_engine()
+  skip_unless_linux()
+  own <- faults_of(run_unaware(quote({
+    tools::pskill(Sys.getpid(), tools::SIGTERM)
+  })))
+  expect_false(own$certain)
+  expect_match(own$evidence, "^It sent itself")
+  other <- faults_of(run_unaware(quote({
+    system(paste("kill", Sys.getpid()))
+  })))
+  expect_true(other$certain)
+})
+
 test_that("a lost fork is a fault without the switch, and one with it", {
   skip_unless_engine("parallel")
   skip_on_os("windows")
