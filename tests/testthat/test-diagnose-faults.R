@@ -209,7 +209,7 @@ test_that("real endings are told from the log alone", {
   )
   expect_identical(
     ending(c(tools::pskill(Sys.getpid(), tools::SIGUSR2), Sys.sleep(60))),
-    "cancelled fit fit_model 0"
+    "cancelled? fit fit_model 0"
   )
   expect_identical(
     ending(c(on.exit(log_stop()), numeric(1e14)), c(LANGUAGE = "de")),
