@@ -18,7 +18,7 @@ auto_child_variables <- function() {
   lists <- users_package_lists()
   # In a profile, this option would make a missing package halt the child.
   if (is_starting() && getOption("warn") >= 2L) {
-    return(c(lists, AUTOMETRIC_DEFAULT_PACKAGE = NA))
+    return(c(lists, AUTOMETRIC_DEFAULT_PACKAGE = "true"))
   }
   if (is.na(lists[1L])) lists[1L] <- standard_packages
   for (i in which(!is.na(lists))) {
@@ -110,7 +110,7 @@ auto_hide_entry <- function() {
 
 .onLoad <- function(libname, pkgname) {
   dir <- Sys.getenv("AUTOMETRIC_AUTO")
-  if (nzchar(dir)) auto_call(auto_hide_entry)
+  if (nzchar(dir) || ends_with_default_package()) auto_call(auto_hide_entry)
   if (nzchar(dir) && log_support()) auto_inherit(dir)
 }
 

@@ -63,6 +63,22 @@ test_that("a profile that makes warnings errors does not halt a child", {
   expect_identical(c(result$out, result$stderr), c("child ran", ""))
 })
 
+test_that("a worker or a child without the folder attaches nothing", {
+  profile <- withr::local_tempfile(lines = "options(warn = 2)")
+  result <- run_with_copy(env = c(R_PROFILE_USER = profile), {
+    cluster <- parallel::makeCluster(1L, master = "127.0.0.1")
+    cat(parallel::clusterCall(cluster, search)[[1L]])
+    parallel::stopCluster(cluster)
+  })
+  expect_match(result$stdout, "^[.]GlobalEnv package:stats ")
+  expect_identical(count_r_runs(), 2L)
+  result <- run_with_copy({
+    Sys.unsetenv("AUTOMETRIC_AUTO")
+    child("-e", shQuote("cat(search())"))
+  })
+  expect_match(result$stdout, "[.]GlobalEnv package:stats ")
+})
+
 test_that("a script named Rscript may start an R that cannot see the package", {
   wrapper <- file.path(withr::local_tempdir(), "Rscript")
   writeLines(
