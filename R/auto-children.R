@@ -79,9 +79,8 @@ library_variables <- function() {
   }
   separator <- .Platform$path.sep
   site <- listed("R_LIBS_SITE", separator)
-  forwarder <- if (any(dir.exists(site))) {
-    missing_library(c(listed("R_LIBS_USER", separator), site))
-  }
+  if (length(site) == 0L) site <- file.path(R.home(), "site-library")
+  forwarder <- missing_library(c(listed("R_LIBS_USER", separator), site))
   renv <- "RENV_CONFIG_EXTERNAL_LIBRARIES"
   c(
     R_LIBS_SITE = if (!is.null(forwarder)) joined(site, forwarder, separator),
