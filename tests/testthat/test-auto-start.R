@@ -92,6 +92,8 @@ test_that("a script named Rscript may start an R that cannot see the package", {
 })
 
 test_that("a child finds the package outside its libraries, and sees no more", {
+  # The library that leads to the package is added only behind another.
+  skip_if(length(.Library.site) == 0L, "R has no site library")
   result <- run_with_copy({
     Sys.setenv(R_LIBS = "")
     writeLines("cat(search(), .libPaths(), .Library.site)", "child.R")

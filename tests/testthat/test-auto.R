@@ -30,6 +30,8 @@ test_that("log_auto(NULL) leaves no trace", {
 })
 
 test_that("every R below the switch logs, with its settings and its parent", {
+  # The library that leads to the package is added only behind another.
+  skip_if(length(.Library.site) == 0L, "R has no site library")
   skip_unless_engine()
   skip_on_os("windows")
   dir <- withr::local_tempdir()
