@@ -108,8 +108,8 @@ auto_run_error_hook <- function(id, condition) {
 
 # Our code in a job runs through this. Where an engine has changed inside, it
 # gives NULL, and the task has no name. A time limit or an interrupt would be
-# caught here too, so R holds those back until the job goes on. tryCatch() would
-# take three times as long.
+# caught here too, so R holds those back until the job goes on. A calling
+# handler takes fewer frames than tryCatch(), and this runs for each task.
 auto_call <- function(fun, ..., give_up = return(NULL)) {
   suspendInterrupts(
     withCallingHandlers(fun(...), condition = function(condition) give_up)
